@@ -17,7 +17,7 @@ from warpglass.engine.state import (
     Instruction,
     Warp,
 )
-from warpglass.isa.sass.linker import Linker
+from warpglass.isa.front_ends import linker_for
 from warpglass.native.structs import aligned_copy, offset_of, table_of, zeroed
 from warpglass.records.binary import Binary, KernelInfo, Segment
 from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Decoded, Event, WordKind
@@ -76,7 +76,7 @@ class Image:
         self.variables.update(own)
         weakref.finalize(self, memory.abandon, list(own.values()))
         addresses = {name: each.address for name, each in self.variables.items()}
-        self.linker = Linker(binary, addresses, exact_tensor_sums)
+        self.linker = linker_for(binary, addresses, exact_tensor_sums)
         for bank, segment in binary.constant_banks.items():
             self._fill(self._banks[bank], segment)
         for name, allocation in own.items():

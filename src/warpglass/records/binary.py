@@ -76,11 +76,13 @@ class KernelInfo:
     max_cluster_blocks: int | None = None  # From __launch_bounds__.
     uses_reserve: bool = False  # The driver's part of shared memory.
     grid_counts_clusters: bool = False  # __block_size__ with a cluster.
+    # Where the code tells: offsets count from the kernel's first own byte, and dynamic arrays have size 0.
+    shared_variables: tuple[Field, ...] = ()
 
 
 @dataclass(frozen=True)
 class Binary:
-    """One linked cubin."""
+    """One linked unit of device code."""
 
     target: str  # "sm_90"
     image: bytes
@@ -89,3 +91,5 @@ class Binary:
     constant_banks: Mapping[int, Segment]  # Shared by all kernels.
     # Text of `nvdisasm -c -hex -gi` for each .text section, by mangled name: kernels and device functions.
     listings: Mapping[str, str]
+    isa: str = "sass"  # Picks the front end. For "ptx", `image` is the text and there are no listings.
+    options: tuple[str, ...] = ()  # For a front end that does an assembler's work, such as "-O0".

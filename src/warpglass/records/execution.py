@@ -147,6 +147,17 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class Semantics:
+    """What an instruction promises in the PTX memory model, for a front end whose code still tells."""
+
+    # "access", "fence", "barrier", "warp_barrier" (which orders memory) or "collective" (which does not).
+    kind: str
+    order: str = "weak"  # Or volatile, mmio, relaxed, acquire, release, acq_rel or sc.
+    scope: str | None = None  # warp, cta, cluster, gpu or sys.
+    is_aligned: bool = False  # A barrier that all lanes of a warp must reach at the same instruction.
+
+
+@dataclass(frozen=True)
 class Decoded:
     """One instruction, ready for the engine."""
 
@@ -160,6 +171,7 @@ class Decoded:
     schedule: Schedule
     listed: Listed
     refusal: str | None = None  # Why it cannot run, if that is known before its form is declared.
+    semantics: Semantics | None = None
 
 
 @dataclass(frozen=True)
