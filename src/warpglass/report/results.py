@@ -16,6 +16,7 @@ from warpglass.records.launch import Dim3
 from warpglass.report.sections import Section
 
 Kind = Literal["counted", "modelled", "estimated"]
+WORTHWHILE = 1.05  # A smaller speedup is within the model's noise.
 
 
 def kind_when_sampled(kind: Kind, section: Section) -> Kind:
@@ -157,6 +158,24 @@ class Divergence(Struct, frozen=True):
     lanes: int  # Those whose guard was true.
 
 
+class Advice(Struct, frozen=True):
+    """One thing to change, and what the launch gains when it is simulated again without that cost."""
+
+    kind: str  # Listed in docs/advice.md.
+    title: str
+    finding: str  # What was seen, and where.
+    change: str
+    file: str | None  # None, like the line, where the launch is to change and not the code.
+    line: int | None
+    instructions: tuple[int, ...]  # Those that bear the cost, as indices into the result's.
+    premise: str  # What the second simulation took away. Completes "Simulated again with ...".
+    speedup: float | None = None  # The time now over the time then. None if it was not simulated.
+
+    @property
+    def is_worthwhile(self) -> bool:
+        return self.speedup is not None and self.speedup >= WORTHWHILE
+
+
 class Result(Struct, frozen=True):
     """Everything known about one modelled launch."""
 
@@ -180,6 +199,7 @@ class Result(Struct, frozen=True):
     lines: tuple[Line, ...]
     instructions: tuple[Instruction, ...]
     sample: Sample | None = None  # Set if the figures were scaled up from some of the blocks.
+    advice: tuple[Advice, ...] = ()  # At most three, the largest gain first.
 
     @property
     def kind(self) -> Kind:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from warpglass.records.launch import Dim3
-from warpglass.report.results import Board, Counters, Instruction, Result
+from warpglass.report.results import Advice, Board, Counters, Instruction, Result
 
 # Each completes "warps are ...".
 STALL_MEANINGS = {
@@ -96,6 +96,17 @@ def place(code: Counters) -> str:
     if code.line is None:
         return f"instruction {code.address:#06x}" if isinstance(code, Instruction) else "(no line)"
     return f"{printable(PurePath(code.file).name)}:{code.line}" if code.file else f"line {code.line}"
+
+
+def gain(advice: Advice, seconds: float) -> str:
+    """What following the advice is worth to a launch that takes `seconds`."""
+    if advice.speedup is None:
+        return "gain not simulated"
+    if not advice.is_worthwhile:
+        return "no gain, so do not bother"
+    return (
+        f"{advice.speedup:.{2 if advice.speedup < 2 else 1}f}x faster, {duration(seconds / advice.speedup)}"
+    )
 
 
 def caveat(board: Board) -> str:
