@@ -3,7 +3,8 @@ import dataclasses
 import numpy as np
 import pytest
 
-from warpglass.devices.catalogue import load, names, sources
+from warpglass.devices.catalogue import boards, load, names, sources
+from warpglass.devices.files import LABELS
 from warpglass.devices.schema import Device
 from warpglass.errors import Error, Unsupported
 
@@ -30,11 +31,23 @@ PEAKS = {
     "b200": (128, 148, 1965, 74.4),
     "rtx5080": (128, 84, 2617, 56.3),
     "rtx5090": (128, 170, 2407, 104.8),
+    "8800gtx": (8, 16, 1350, 0.3456),
+    "gtx280": (8, 30, 1296, 0.622),
+    "gtx460": (48, 7, 1350, 0.907),
+    "gtx470": (32, 14, 1215, 1.089),
+    "gtx480": (32, 15, 1401, 1.345),
+    "gtx580": (32, 16, 1544, 1.581),
+    "gtx680": (192, 8, 1058, 3.25),
+    "k80": (192, 13, 875, 4.37),
+    "gtx980": (128, 16, 1216, 4.98),
+    "gtx1080": (128, 20, 1733, 8.87),
+    "p100": (64, 56, 1480, 10.6),
+    "v100": (64, 80, 1530, 15.7),
 }
 
 
 def test_names():
-    assert names() == sorted(PEAKS)
+    assert [board.name for board in boards("sass", "ptx")] == sorted(PEAKS)
 
 
 @pytest.mark.parametrize("name", PEAKS)
@@ -45,11 +58,27 @@ def test_peak_flops(name):
     assert 2 * np.prod(figures) / 1e6 == pytest.approx(PEAKS[name][3], abs=0.06)
 
 
-@pytest.mark.parametrize("name", PEAKS)
+@pytest.mark.parametrize(
+    ("name", "units", "gigatexels"),
+    [("gtx280", 80, 48.2), ("gtx460", 56, 37.8), ("gtx470", 56, 34.1), ("k80", 208, 182), ("t4", 160, 254.4)],
+)
+def test_published_texture_rates(name, units, gigatexels):
+    device = load(name)
+    assert device.texture_units == units
+    rate = device.results_per_clock("TEX") * device.sm_count * device.sm_clock_mhz / 1000
+    assert rate == pytest.approx(gigatexels, rel=0.01)
+
+
+@pytest.mark.parametrize("name", names())
 def test_every_figure_has_a_unit_and_a_source(name):
     device = load(name)
-    not_figures = {"name", "title", "chip", "architecture", "target", "pipes", "routes", "origins"}
-    figures = {field.name for field in dataclasses.fields(Device)} - not_figures
+    tables = {"pipes", "routes", "caches", "origins"}
+    figures = {
+        field.name
+        for field in dataclasses.fields(Device)
+        if field.name in device.origins or getattr(device, field.name) != field.default
+    } - {*LABELS, *tables}
+    figures |= {f"caches.{level}" for level in device.caches}
     figures |= {f"pipes.{pipe}" for pipe in device.pipes} | {f"routes.{opcode}" for opcode in device.routes}
     assert device.origins.keys() == figures
     for figure, origin in device.origins.items():
@@ -88,7 +117,7 @@ def test_unknown_names(name, message):
     assert caught.value.exit_code == 2
 
 
-@pytest.mark.parametrize(("name", "reason"), [("GTX 460", "sm_75"), ("v100", "sm_75"), ("MI300X", "AMD")])
+@pytest.mark.parametrize(("name", "reason"), [("MI300X", "AMD")])
 def test_boards_of_other_instruction_sets_are_unsupported(name, reason):
     with pytest.raises(Unsupported, match=reason):
         load(name)
@@ -115,7 +144,13 @@ def test_overrides():
         ({"dram_efficiency": 1.2}, "from 0.01 to 1"),
         ({"max_warps_per_sm": 68}, "from 4 to 64"),
         ({"max_warps_per_sm": 30}, "multiple of 4"),
-        ({"schedulers_per_sm": 2}, "must be 4"),
+        ({"schedulers_per_sm": 1}, "must not exceed 32 for each"),
+        ({"warp_size": 64}, "must be 32 for isa 'sass'"),
+        ({"isa": "gcn"}, "NVIDIA cannot have isa"),
+        ({"coalescing": "rows"}, "one of sectors, lines"),
+        ({"global_cache": "none"}, "uncached_latency must be at least"),
+        ({"caches": {"l3": {"bytes": 4096, "line_bytes": 64, "ways": 4}}}, "caches.l3 is not one of"),
+        ({"caches": {"tlb_l1": {"bytes": 4096, "line_bytes": 4096, "ways": 4}}}, "from one set"),
         ({"sector_bytes": 64}, "must be 32"),
         ({"dram_fetch_bytes": 96}, "power of two"),
         ({"max_block_dims": (1024, 1024)}, "3 items"),

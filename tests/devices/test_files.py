@@ -67,7 +67,7 @@ def test_a_file_inherits_from_one_beside_it(tmp_path):
         (HEAD + "sm_count = 3\n[measured.probe]\nsm_count = 4", "sm_count is given twice"),
         (HEAD + "[measured]\nsm_count = 4", "must be a table"),
         (HEAD + "[pipes]\nlsu = { lanes = 16 }", "pipes.lsu lacks per_sm"),
-        (HEAD + "[pipes]\nalu = { lanes = 24, per_sm = false }", "pipes.alu: lanes must be a power of two"),
+        (HEAD + "[pipes]\nalu = { lanes = 0, per_sm = false }", "pipes.alu: lanes must be from 1"),
         (HEAD + "[pipes]\nallu = { lanes = 32, per_sm = false }", "no route uses pipes.allu"),
         (HEAD + '[routes]\nFFMA = { pipes = ["fpu"] }', "FFMA names the pipe 'fpu'"),
         (HEAD + '[routes]\nFFMA = { pipes = ["alu", "xu", "fp64"] }', "more than 2 pipes"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from warpglass.devices.catalogue import load, names
+from warpglass.devices.catalogue import boards, load
 from warpglass.devices.occupancy import occupancy
 from warpglass.errors import LaunchError
 from warpglass.toolchain import wheels
@@ -56,7 +56,7 @@ def sweep(most_shared):
 
 
 def test_the_sweep_covers_every_compute_capability():
-    assert {load(name).compute_capability for name in names()} == {row[0] for row in GUIDE.values()}
+    assert {board.compute_capability for board in boards("sass")} == {row[0] for row in GUIDE.values()}
 
 
 @pytest.mark.parametrize("name", GUIDE)

@@ -75,7 +75,7 @@ def test_the_stand_in_exports_what_the_real_library_does(tmp_path):
     assert set(trampolines.exported_functions(tmp_path / real.name)) >= set(exported) >= set(calls.declared())
 
 
-@pytest.mark.parametrize("board", catalogue.names())
+@pytest.mark.parametrize("board", [board.name for board in catalogue.boards("sass", "ptx")])
 def test_every_attribute_up_to_cuda_12_has_a_value_that_fits_an_int(board):
     known = properties.attributes(catalogue.load(board))
     for number, name in enums.names("cudaDeviceAttr").items():

@@ -121,5 +121,5 @@ class Facts:
     def pipe_cycles(self, *pipes: str) -> float:
         """Busy cycles of one copy of these pipes, on average."""
         device = self.device
-        copies = sum(device.sm_count if device.pipes[pipe].per_sm else self.schedulers for pipe in pipes)
+        copies = device.sm_count * sum(map(device.pipe_copies, pipes))
         return sum(int(self.measurement.pipe_busy_cycles.get(pipe, 0)) for pipe in pipes) / copies

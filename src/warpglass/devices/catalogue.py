@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from warpglass.devices.files import LABELS, Figures, Layer, figures_of, read_layer, read_toml
-from warpglass.devices.schema import Device, Origin
-from warpglass.devices.validation import check_consistent, field_types, suggestion
+from warpglass.devices.schema import Device, Isa, Origin
+from warpglass.devices.validation import check_consistent, missing_fields, suggestion
 from warpglass.errors import Error, Unsupported
 
 _DATA = Path(__file__).parent / "data"
@@ -33,6 +33,12 @@ def sources() -> Mapping[str, Source]:
 def names() -> list[str]:
     """The catalogue's boards."""
     return sorted(path.stem for path in _files("boards").values())
+
+
+@cache
+def boards(*isas: Isa) -> tuple[Device, ...]:
+    """Those of them that run one of these instruction sets."""
+    return tuple(device for device in map(load, names()) if device.isa in isas)
 
 
 def load(name_or_path: str | os.PathLike[str], /, **overrides: Any) -> Device:
@@ -97,14 +103,14 @@ def _lineage(path: Path) -> dict[Path, Layer]:
 
 
 def _assemble(figures: Figures, ancestors: set[str]) -> Device:
-    values: dict[str, Any] = {"pipes": {}, "routes": {}, "origins": {}}
+    values: dict[str, Any] = {"pipes": {}, "routes": {}, "caches": {}, "origins": {}}
     for key, (value, _) in figures.items():
         table, _, entry = key.partition(".")
         if entry:
             values[table][entry] = value
         else:
             values[key] = value
-    if missing := [name for name in field_types(Device) if name not in values]:
+    if missing := missing_fields(Device, values):
         raise Error(
             f"{values['name']} lacks {', '.join(missing[:3])}{' and more' if missing[3:] else ''}. "
             'To start from a board of the catalogue, add a line such as `inherits = "h100"`.'

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from warpglass.devices.schema import Device, Origin, Pipe, Route
-from warpglass.devices.validation import checked_field, field_types
+from warpglass.devices.schema import CacheLevel, Device, Origin, Pipe, Route
+from warpglass.devices.validation import checked_field, field_types, missing_fields
 from warpglass.errors import Error
 
 FORMAT = 1
-LABELS = ("name", "title", "chip", "architecture", "target")  # Not figures, so they have no origin.
+# Not figures, so they have no origin.
+LABELS = ("name", "title", "chip", "architecture", "vendor", "isa", "target")
 
 Kind = Literal["documented", "measured", "estimated"]
 _KINDS: tuple[Kind, ...] = ("documented", "measured", "estimated")
@@ -20,6 +21,7 @@ _KINDS: tuple[Kind, ...] = ("documented", "measured", "estimated")
 _TABLES: dict[str, tuple[type, dict[str, Any], str]] = {
     "pipes": (Pipe, {}, "lanes"),
     "routes": (Route, {"passes": 1, "latency": 1}, "clocks"),
+    "caches": (CacheLevel, {}, "bytes"),
 }
 
 Figures = dict[str, tuple[Any, Origin]]  # By field name, or by "pipes.alu" and "routes.IMAD".
@@ -96,7 +98,7 @@ def _record(table: str, keys: str, entry: object) -> object:
         values = {name: checked_field(record, name, value) for name, value in given.items()}
     except Error as error:
         raise Error(f"{table}.{keys}: {error}") from None
-    if missing := field_types(record).keys() - values.keys():
+    if missing := missing_fields(record, values):
         raise Error(f"{table}.{keys} lacks {', '.join(sorted(missing))}.")
     return record(**values)
 

@@ -55,7 +55,12 @@ def occupancy(
     limits: dict[Limiter, int] = {}
     limits["warps"] = device.max_warps_per_sm // warps if block_threads <= device.max_threads_per_block else 0
     limits["blocks"] = device.max_blocks_per_sm
-    if registers:
+    block_registers = warp_registers * warps
+    if registers and device.block_register_warps:
+        block_registers = registers_to_launch(device, block_threads, registers)
+        fits = registers <= device.max_registers_per_thread
+        limits["registers"] = device.registers_per_sm // block_registers if fits else 0
+    elif registers:
         # Each scheduler has its own share of the register file, and a warp lies in one share.
         per_scheduler = device.registers_per_sm // device.schedulers_per_sm // warp_registers
         fits = (
@@ -77,10 +82,10 @@ def occupancy(
         theoretical=blocks * warps / device.max_warps_per_sm,
         limiter=limiter,
         limits=limits,
-        registers_per_block=warp_registers * warps,
+        registers_per_block=block_registers,
         shared_bytes_per_block=block_shared,
         carveout_bytes=_carveout(device, blocks * block_shared)
-        if preferred_carveout is None
+        if preferred_carveout is None and device.adapts_carveout
         else shared_pool,
     )
 
@@ -95,6 +100,9 @@ def registers_per_warp(device: Device, registers: int) -> int:
 
 def registers_to_launch(device: Device, block_threads: int, registers: int) -> int:
     """What the hardware checks a block against: it assumes the same number of warps on every scheduler."""
+    if device.block_register_warps:
+        warps = _round_up(warps_per_block(device, block_threads), device.block_register_warps)
+        return _round_up(warps * device.warp_size * registers, device.register_unit)
     warps = _round_up(warps_per_block(device, block_threads), device.schedulers_per_sm)
     return warps * registers_per_warp(device, registers)
 

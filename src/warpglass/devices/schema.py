@@ -1,7 +1,8 @@
 """What warpglass knows about a GPU. Clocks are SM clocks unless a name says otherwise."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import ceil
 from typing import Annotated, Literal
 
 
@@ -25,6 +26,14 @@ SharedBytes = Annotated[int, Unit("bytes", 0, 1 << 20)]
 SmCacheBytes = Annotated[int, Unit("bytes", 1024, 1 << 24, step=1024)]
 LineBytes = Annotated[int, Unit("bytes", 32, 512, power_of_two=True)]
 Ways = Annotated[int, Unit("ways", 1, 64)]
+Switch = Annotated[bool, Unit("yes or no")]
+_RULE = Unit("rule")
+
+Isa = Literal["sass", "ptx", "gcn", "r600"]
+Coalescing = Literal["sectors", "lines", "segments", "ordered"]
+GlobalCache = Literal["l1", "l2", "none"]
+CACHE_LEVELS = ("texture", "constant_l2", "constant_l3", "tlb_l1", "tlb_l2")
+TEXTURE_PIPE = "tex"
 
 
 @dataclass(frozen=True)
@@ -40,8 +49,11 @@ class Origin:
 class Pipe:
     """An execution pipe. A warp instruction holds it for warp_size / lanes clocks."""
 
-    lanes: Annotated[int, Unit("lanes", 1, 32, power_of_two=True)]
+    lanes: Annotated[int, Unit("lanes", 1, 256)]
     per_sm: bool  # One for the whole SM, behind the memory-instruction queue, rather than one per scheduler.
+    # So many neighbouring schedulers issue straight onto one copy, as onto GF104's third group of cores.
+    schedulers: Annotated[int, Unit("schedulers", 1, 4, power_of_two=True)] = 1
+    sms: Annotated[int, Unit("SMs", 1, 4)] = 1  # So many SMs have an even share each of a `per_sm` pipe.
 
 
 @dataclass(frozen=True)
@@ -51,9 +63,21 @@ class Route:
     pipes: tuple[str, ...]  # It takes the first of these that is free.
     passes: Annotated[int, Unit("passes", 1, 64)]  # How many times over it holds the pipe: 2 for IMAD.WIDE.
     latency: Clocks  # Issue to result. Only scoreboarded opcodes wait for it; stall counts cover the rest.
+    second_passes: Annotated[int, Unit("passes", 0, 64)] = 0  # On the second pipe, if not `passes`.
+    is_alone: bool = False  # Nothing else on the SM issues with it.
 
 
 @dataclass(frozen=True)
+class CacheLevel:
+    """A cache that only some GPUs have. A TLB's line is its page, and its size what it can map."""
+
+    bytes: Annotated[int, Unit("bytes", 256, 1 << 40)]
+    line_bytes: Annotated[int, Unit("bytes", 32, 1 << 30, power_of_two=True)]
+    ways: Ways
+    miss_latency: AddedClocks = 0  # What a miss adds. The texture cache's go on to L2 instead.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Device:
     """One board, with inheritance and overrides resolved."""
 
@@ -61,7 +85,9 @@ class Device:
     title: str
     chip: str
     architecture: str
-    compute_capability: Annotated[tuple[int, int], Unit("version", 0, 99)]
+    vendor: Literal["NVIDIA", "AMD"] = "NVIDIA"
+    isa: Isa = "sass"  # The instruction set that the model runs for it.
+    compute_capability: Annotated[tuple[int, int], Unit("version", 0, 99)] = (0, 0)
     target: str  # What the compiler is asked for: "sm_90".
 
     sm_count: Annotated[int, Unit("SMs", 1, 1024)]
@@ -69,10 +95,15 @@ class Device:
     memory_bytes: Annotated[int, Unit("bytes", 1 << 20, 1 << 40)]
     memory_bandwidth_gbs: Annotated[float, Unit("GB/s", 1, 1_000_000)]
     memory_bus_bits: Annotated[int, Unit("bits", 8, 65_536)]
+    address_bits: Annotated[int, Unit("bits", 32, 64, step=32)] = 64
+    board_power_w: Annotated[float, Unit("W", 0, 100_000)] = 0  # 0 if unknown.
+    rops: Annotated[int, Unit("units", 0, 4096)] = 0
+    texture_clock_ratio: Fraction = 1  # The texture units' clock over the SM's.
+    texture_efficiency: Fraction = 1  # Share of their paper rate that they reach.
 
     # Launch limits and occupancy.
-    warp_size: Annotated[int, Unit("threads", 32, 32)]
-    schedulers_per_sm: Annotated[int, Unit("schedulers", 4, 4)]
+    warp_size: Annotated[int, Unit("threads", 32, 64, power_of_two=True)]
+    schedulers_per_sm: Annotated[int, Unit("schedulers", 1, 4, power_of_two=True)]
     max_warps_per_sm: Annotated[int, Unit("warps", 4, 64, step=4)]
     max_blocks_per_sm: Annotated[int, Unit("blocks", 1, 32)]
     barriers_per_sm: Annotated[int, Unit("barriers", 0, 512)]  # 0 where they do not limit occupancy.
@@ -83,8 +114,10 @@ class Device:
     max_cluster_blocks_optin: Annotated[int, Unit("blocks", 1, 16)]
     registers_per_sm: Annotated[int, Unit("registers", 1024, 1 << 20)]
     max_registers_per_block: Annotated[int, Unit("registers", 1024, 1 << 20)]
-    max_registers_per_thread: Annotated[int, Unit("registers", 16, 255)]
+    max_registers_per_thread: Annotated[int, Unit("registers", 16, 512)]
     register_unit: Annotated[int, Unit("registers", 1, 4096)]
+    # If set, registers are allocated to a whole block, whose warps count in multiples of this.
+    block_register_warps: Annotated[int, Unit("warps", 0, 8)] = 0
     shared_bytes_per_sm: SharedBytes
     shared_bytes_per_block: SharedBytes  # Without opting in.
     shared_bytes_per_block_optin: SharedBytes
@@ -92,11 +125,16 @@ class Device:
     shared_bytes_reserved: Annotated[int, Unit("bytes", 0, 4096, step=1024)]
     shared_unit_bytes: Annotated[int, Unit("bytes", 16, 4096, power_of_two=True)]
     shared_carveouts_kb: Annotated[tuple[int, ...], Unit("KiB", 0, 1024)]
+    adapts_carveout: Switch = True  # Otherwise a kernel with no preference gets the largest.
     constant_bytes: Annotated[int, Unit("bytes", 1024, 65_536)]
 
     # Issue.
     pipes: Mapping[str, Pipe]
     routes: Mapping[str, Route]  # By opcode, or by opcode and one modifier: "IMAD", "IMAD.WIDE".
+    # Clocks between two issues of a scheduler: 2 where the cores have a hot clock.
+    issue_interval: Annotated[int, Unit("clocks", 1, 8)] = 1
+    issue_width: Annotated[int, Unit("instructions", 1, 2)] = 1  # Independent ones of one warp, in one issue.
+    independent_threads: Switch = True  # Otherwise divergent paths run one after the other, from a stack.
     register_banks: Annotated[int, Unit("banks", 1, 4, power_of_two=True)]
     # Clocks in which an instruction must get its operands from the banks.
     register_read_window: Annotated[int, Unit("clocks", 1, 8)]
@@ -109,6 +147,7 @@ class Device:
     operand_read_latency: Clocks  # Issue of a queued instruction to the release of its source registers.
 
     # Instruction and constant caches of one SM.
+    instruction_bytes: Annotated[int, Unit("bytes", 4, 16)] = 16
     instruction_cache_bytes: SmCacheBytes
     instruction_line_bytes: LineBytes
     instruction_prefetch_lines: Annotated[int, Unit("lines", 0, 64)]
@@ -117,11 +156,19 @@ class Device:
     constant_line_bytes: LineBytes
     constant_latency: Clocks
     constant_miss_latency: Clocks
+    caches: Mapping[str, CacheLevel] = field(default_factory=dict)  # By the names in CACHE_LEVELS.
 
     # Data memory. Latencies are load to use, unloaded, as a pointer chase sees them.
     line_bytes: Annotated[int, Unit("bytes", 128, 128)]
     sector_bytes: Annotated[int, Unit("bytes", 32, 32)]
-    shared_banks: Annotated[int, Unit("banks", 32, 32)]
+    shared_banks: Annotated[int, Unit("banks", 16, 32, power_of_two=True)]
+    shared_bank_bytes: Annotated[int, Unit("bytes", 4, 8, power_of_two=True)] = 4
+    shared_multicast: Switch = True  # Otherwise a pass broadcasts only one word, and moves 32 bits a lane.
+    shared_pass_clocks: Annotated[int, Unit("clocks", 1, 8)] = 1
+    shared_replay_latency: AddedClocks = 0  # What each conflict adds to a load, beyond its pass.
+    coalescing: Annotated[Coalescing, _RULE] = "sectors"
+    global_cache: Annotated[GlobalCache, _RULE] = "l1"  # The nearest that keeps global loads.
+    uncached_latency: AddedClocks = 0  # Of a global load, where `global_cache` is "none".
     shared_latency: Clocks
     cluster_latency: Clocks  # Of another block's shared memory.
     l1_bytes: SmCacheBytes  # L1 and shared memory together; the carve-out is taken from it.
@@ -133,6 +180,8 @@ class Device:
     sm_write_bytes_per_clock: BytesPerClock  # One SM to L2.
     l2_bytes: Annotated[int, Unit("bytes", 1 << 16, 1 << 30, step=1024)]
     l2_ways: Ways
+    # Where L2 holds only textures. Any other has lines of `line_bytes`.
+    texture_l2_line_bytes: Annotated[int, Unit("bytes", 128, 512, power_of_two=True)] = 128
     l2_slices: Annotated[int, Unit("slices", 1, 1024)]
     l2_partitions: Annotated[int, Unit("partitions", 1, 2)]
     l2_slice_bytes_per_clock: BytesPerClock
@@ -162,6 +211,37 @@ class Device:
     def launch_overhead_clocks(self) -> int:
         return round(self.launch_overhead_ns * self.sm_clock_mhz / 1000)
 
+    @property
+    def issue_rate(self) -> float:
+        """The most warp instructions that one scheduler issues in a clock."""
+        return self.issue_width / self.issue_interval
+
+    @property
+    def texture_units(self) -> int:
+        """Of the whole board."""
+        pipe = self.pipes.get(TEXTURE_PIPE)
+        return round(pipe.lanes * self.pipe_copies(TEXTURE_PIPE) * self.sm_count / pipe.sms) if pipe else 0
+
+    @property
+    def texture_clock_mhz(self) -> float:
+        return self.sm_clock_mhz * self.texture_clock_ratio
+
+    def pipe_copies(self, name: str) -> int:
+        """How many of a pipe one SM has."""
+        pipe = self.pipes[name]
+        return 1 if pipe.per_sm else self.schedulers_per_sm // pipe.schedulers
+
+    def holds(self, route: Route) -> list[int]:
+        """The clocks for which one warp instruction holds each pipe of its route."""
+        clocks = []
+        for name, passes in zip(route.pipes, (route.passes, route.second_passes), strict=False):
+            pipe = self.pipes[name]
+            once = ceil(self.warp_size * pipe.sms / pipe.lanes)
+            if name == TEXTURE_PIPE:
+                once = round(once / (self.texture_clock_ratio * self.texture_efficiency))
+            clocks.append((passes or route.passes) * once)
+        return clocks
+
     def route(self, opcode: str, modifiers: tuple[str, ...]) -> Route | None:
         """The most specific route of an instruction, or None if the device's data has none."""
         for modifier in modifiers:
@@ -175,7 +255,8 @@ class Device:
         route = self.route(opcode, tuple(modifiers))
         if route is None:
             raise KeyError(instruction)
-        issue = self.schedulers_per_sm * self.warp_size
-        pipes = [self.pipes[name] for name in route.pipes]
-        lanes = sum(pipe.lanes * (1 if pipe.per_sm else self.schedulers_per_sm) for pipe in pipes)
-        return min(issue, lanes / route.passes) if pipes else issue
+        issue = self.schedulers_per_sm * self.issue_rate
+        rates = [
+            self.pipe_copies(name) / hold for name, hold in zip(route.pipes, self.holds(route), strict=True)
+        ]
+        return self.warp_size * min(issue, sum(rates) or issue)

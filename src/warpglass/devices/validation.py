@@ -2,15 +2,18 @@
 
 import difflib
 from collections.abc import Collection, Iterator
+from dataclasses import MISSING, fields
 from functools import cache
 from numbers import Integral, Real
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_args, get_origin, get_type_hints
 
-from warpglass.devices.schema import Device, Unit
+from warpglass.devices.schema import CACHE_LEVELS, Device, Unit
 from warpglass.errors import Error
 
 _MOST_PIPES = 16
 _MOST_PIPES_PER_ROUTE = 2
+_MOST_SCHEDULER_WARPS = 32
+_MOST_LEVEL_LINES = 1 << 16
 
 
 @cache
@@ -20,6 +23,12 @@ def field_types(record: type) -> dict[str, tuple[Any, Unit]]:
         name: get_args(hint) if get_origin(hint) is Annotated else (hint, Unit("", least=0))
         for name, hint in get_type_hints(record, include_extras=True).items()
     }
+
+
+def missing_fields(record: type, given: Collection[str]) -> list[str]:
+    """The fields with neither a value nor a default."""
+    required = (each for each in fields(record) if each.default is each.default_factory is MISSING)
+    return [each.name for each in required if each.name not in given]
 
 
 def suggestion(word: str, known: Collection[str]) -> str:
@@ -49,6 +58,10 @@ def _checked_scalar(name: str, value: Any, kind: type, unit: Unit) -> Any:
         if not isinstance(value, str) or not value.isprintable():
             raise Error(f"{name} must be one line of text, not {value!r}.")
         return value
+    if get_origin(kind) is Literal:
+        if value not in get_args(kind):
+            raise Error(f"{name} must be one of {', '.join(get_args(kind))}, not {value!r}.")
+        return value
     if kind is bool:
         if not isinstance(value, bool):
             raise Error(f"{name} must be true or false, not {value!r}.")
@@ -74,6 +87,16 @@ def check_consistent(device: Device) -> None:
         raise Error(f"{device.name}: {problem}.")
 
 
+def _cache_problems(device: Device) -> Iterator[str]:
+    for name, level in device.caches.items():
+        if name not in CACHE_LEVELS:
+            yield f"caches.{name} is not one of {', '.join(CACHE_LEVELS)}"
+        if not level.ways <= level.bytes // level.line_bytes <= _MOST_LEVEL_LINES:
+            yield f"caches.{name} must have from one set to {_MOST_LEVEL_LINES:,} lines"
+        if name == "texture" and level.line_bytes != device.sector_bytes:
+            yield f"caches.texture must have lines of {device.sector_bytes} bytes"
+
+
 def _problems(device: Device) -> Iterator[str]:
     carveouts = device.shared_carveouts_kb
     if not carveouts or carveouts != tuple(sorted(set(carveouts))):
@@ -92,7 +115,7 @@ def _problems(device: Device) -> Iterator[str]:
         ),
         (
             "shared_bytes_per_sm + one set of L1",
-            device.shared_bytes_per_sm + device.l1_ways * device.line_bytes,
+            device.shared_bytes_per_sm + device.l1_ways * device.line_bytes * (device.global_cache != "none"),
             "l1_bytes",
         ),
         ("one set in each of l2_slices", device.l2_slices * device.l2_ways * device.line_bytes, "l2_bytes"),
@@ -105,12 +128,26 @@ def _problems(device: Device) -> Iterator[str]:
             yield f"{what} ({amount:,}) must not exceed {limit} ({getattr(device, limit):,})"
     if device.l2_slices % device.l2_partitions:
         yield f"l2_slices ({device.l2_slices}) must be a multiple of l2_partitions ({device.l2_partitions})"
-    if device.target != "sm_{}{}".format(*device.compute_capability):
+    if (device.vendor == "NVIDIA") != (device.isa in ("sass", "ptx")):
+        yield f"a GPU from {device.vendor} cannot have isa {device.isa!r}"
+    if device.vendor == "NVIDIA" and device.warp_size != 32:
+        yield f"warp_size must be 32 for isa {device.isa!r}"
+    if device.max_warps_per_sm > _MOST_SCHEDULER_WARPS * device.schedulers_per_sm:
+        yield f"max_warps_per_sm must not exceed {_MOST_SCHEDULER_WARPS} for each of schedulers_per_sm"
+    if device.global_cache == "none" and device.uncached_latency < device.l2_latency:
+        yield f'with global_cache "none", uncached_latency must be at least l2_latency ({device.l2_latency})'
+    yield from _cache_problems(device)
+    if device.vendor == "NVIDIA" and device.target != "sm_{}{}".format(*device.compute_capability):
         yield "target {!r} does not match compute_capability {}.{}".format(
             device.target, *device.compute_capability
         )
     if len(device.pipes) > _MOST_PIPES:
         yield f"the routes use {len(device.pipes)} pipes, and the model holds {_MOST_PIPES}"
+    for name, described in device.pipes.items():
+        if described.schedulers > (1 if described.per_sm else device.schedulers_per_sm):
+            yield f"pipes.{name} is per_sm, or names more schedulers than schedulers_per_sm"
+        if described.sms > 1 and not described.per_sm:
+            yield f"pipes.{name} must be per_sm to be shared between SMs"
     for opcode, route in device.routes.items():
         if len(route.pipes) > _MOST_PIPES_PER_ROUTE:
             yield f"the route of {opcode} has more than {_MOST_PIPES_PER_ROUTE} pipes"

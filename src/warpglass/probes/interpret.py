@@ -34,7 +34,7 @@ def nearest_board(card: Card) -> Device:
         size = sum(abs(log(getattr(device, name) / max(getattr(card, name), 1))) for name in sizes)
         return *(abs(theirs - ours) for theirs, ours in versions), size
 
-    return min(map(catalogue.load, catalogue.names()), key=distance)
+    return min(catalogue.boards("sass", "ptx"), key=distance)
 
 
 def interpret(measurements: Measurements, reference: Device | None = None) -> Findings:

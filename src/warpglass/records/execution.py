@@ -144,6 +144,9 @@ class Schedule:
     sources: tuple[tuple[int, int, bool] | None, ...] = ()
     constant: tuple[int, int] | None = None  # Bank and offset of a constant operand.
     matrix: MatrixWork | None = None
+    # Without control bits, a scoreboard orders instructions by these: any numbers that tell registers apart.
+    reads: tuple[int, ...] = ()
+    writes: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

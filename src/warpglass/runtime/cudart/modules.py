@@ -123,9 +123,9 @@ class Modules:
             return fatbin.select(image, self._gpu.device.target)
         except targets.NoCodeForTarget as error:
             boards = [
-                name
-                for name in catalogue.names()
-                if any(targets.runs(catalogue.load(name).target, code) for code in error.held)
+                board.name
+                for board in catalogue.boards("sass")
+                if any(targets.runs(board.target, code) for code in error.held)
             ]
             other = f", or choose a --gpu that fits: {', '.join(boards)}" if boards else ""
             raise Unsupported(f"{error}. Build it with -arch={self._gpu.device.target}{other}.") from None
