@@ -7,19 +7,30 @@ from warpglass.records.counters import Total
 from warpglass.report.results import Bound
 
 PIPE = "pipe_"
+_WORK = "operations"  # One for each lane of an instruction, so that warps of any width compare.
 
 
 def find_bounds(facts: Facts) -> tuple[Bound, ...]:
     """Longest first. Work is taken as spread evenly over the SMs, but not over the L2 slices."""
     device, totals = facts.device, facts.totals
+    sms, blocks, passes = device.sm_count, facts.shape.blocks, totals[Total.L1_BUSY_CYCLES]
+    l2_bytes = facts.l2_sectors * device.sector_bytes
     bounds = (
-        Bound("dram", "DRAM", float(totals[Total.DRAM_BUSY_CYCLES])),
-        Bound("l2", "L2", float(totals[Total.L2_BUSIEST_SLICE_CYCLES])),
-        Bound("crossbar", "SM-to-L2 links", totals[Total.CROSSBAR_BUSY_CYCLES] / device.sm_count),
-        Bound("l1", "L1/shared", totals[Total.L1_BUSY_CYCLES] / device.sm_count),
-        Bound("issue", "issue slots", facts.executed / facts.schedulers),
+        Bound("dram", "DRAM", float(totals[Total.DRAM_BUSY_CYCLES]), facts.dram_bytes, "bytes"),
+        Bound("l2", "L2", float(totals[Total.L2_BUSIEST_SLICE_CYCLES]), l2_bytes, "bytes"),
+        Bound("crossbar", "SM-to-L2 links", totals[Total.CROSSBAR_BUSY_CYCLES] / sms, l2_bytes, "bytes"),
+        Bound("l1", "L1/shared", passes / sms, passes, "passes"),
+        Bound(
+            "issue",
+            "issue slots",
+            facts.executed / facts.schedulers,
+            facts.executed * device.warp_size,
+            _WORK,
+        ),
         *_pipe_bounds(facts),
-        Bound("dispatch", "block dispatch", float((facts.shape.blocks - 1) * device.block_dispatch_clocks)),
+        Bound(
+            "dispatch", "block dispatch", float((blocks - 1) * device.block_dispatch_clocks), blocks, "blocks"
+        ),
         Bound("overhead", "launch overhead", float(facts.overhead_cycles)),
     )
     return tuple(sorted(bounds, key=lambda bound: -bound.cycles))
@@ -32,4 +43,6 @@ def _pipe_bounds(facts: Facts) -> Iterator[Bound]:
     for pipes in sorted(choices):
         if len(pipes) == 1 or any((pipe,) not in choices for pipe in pipes):
             name = wholes.get(pipes, "+".join(pipes))
-            yield Bound(PIPE + name, f"{name} pipe", facts.pipe_cycles(*pipes))
+            work = sum(int(facts.measurement.pipe_instructions.get(pipe, 0)) for pipe in pipes)
+            cycles = facts.pipe_cycles(*pipes)
+            yield Bound(PIPE + name, f"{name} pipe", cycles, work * facts.device.warp_size, _WORK)

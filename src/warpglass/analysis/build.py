@@ -36,9 +36,10 @@ def build_profile(
     occupancy: Occupancy,
     measurement: Measurement,
     source_text: SourceText,
+    isa: str = "sass",
 ) -> Profile:
     """`source_text` gives the whole text of a file named in the listing, or None."""
-    facts = Facts(device, info, shape, occupancy, measurement)
+    facts = Facts(device, info, shape, occupancy, measurement, isa)
     instructions = _instructions(measurement)
     bounds = find_bounds(facts)
     limited_by, bottleneck = diagnose(facts, bounds, instructions)
@@ -46,7 +47,7 @@ def build_profile(
     return Profile(
         kernel_name=info.readable_name,
         mangled_name=info.name,
-        board=_board(device),
+        board=_board(device, isa),
         grid=shape.grid,
         block=shape.block,
         cycles=facts.cycles,
@@ -67,7 +68,7 @@ def build_profile(
     )
 
 
-def _board(device: Device) -> Board:
+def _board(device: Device, isa: str) -> Board:
     return Board(
         name=_unicode(device.name),
         title=device.title,
@@ -81,6 +82,7 @@ def _board(device: Device) -> Board:
             name for name, origin in device.origins.items() if origin.kind == "estimated" and "." not in name
         ),
         known_error=known_error(device),
+        isa=isa,
     )
 
 

@@ -20,6 +20,7 @@ class Facts:
     shape: LaunchShape
     occupancy: Occupancy
     measurement: Measurement
+    isa: str = "sass"
 
     @property
     def cycles(self) -> int:

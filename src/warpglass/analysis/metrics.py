@@ -7,7 +7,7 @@ from math import prod
 from warpglass.analysis.facts import Facts
 from warpglass.devices.occupancy import Limiter
 from warpglass.records.counters import Access, Count, Space, Stall, Total, Traffic
-from warpglass.report.results import Kind, Reading, kind_when_sampled
+from warpglass.report.results import Kind, Reading, weakened
 from warpglass.report.sections import Section
 from warpglass.report.words import ratio
 
@@ -27,6 +27,7 @@ _TIMED_PIPES = ("alu", "aluheavy", "fma", "fmaheavy", "fmalite", "fp64", "tensor
 _PIPES = (*_TIMED_PIPES, "adu", "cbu", "fp16", "lsu", "tex", "uniform", "xu")
 # Nsight Compute's branch instructions are the convergence unit's, less BSSY and BMOV.
 _CONVERGENCE = ("EXIT", "BSYNC", "BREAK", "WARPSYNC", "YIELD", "NANOSLEEP")
+_FROM_REGISTERS = ("launch__registers_per_thread", "launch__waves_per_multiprocessor")
 
 
 @dataclass(frozen=True)
@@ -335,7 +336,8 @@ METRICS: dict[str, Metric] = {
 
 def read_metrics(facts: Facts) -> dict[str, Reading]:
     def kind(metric: Metric) -> Kind:
-        return kind_when_sampled(metric.kind, metric.section) if facts.measurement.sample else metric.kind
+        section = Section.OCCUPANCY if metric.name in _FROM_REGISTERS else metric.section
+        return weakened(metric.kind, section, facts.measurement.sample is not None, facts.isa)
 
     return {
         name: Reading(value, metric.unit, kind(metric), metric.section.value)

@@ -227,4 +227,5 @@ class Kernel:
             execution.occupancy,
             measurement,
             self.module.source_text,
+            self._image.binary.isa,
         )

@@ -19,10 +19,14 @@ Kind = Literal["counted", "modelled", "estimated"]
 WORTHWHILE = 1.05  # A smaller speedup is within the model's noise.
 
 
-def kind_when_sampled(kind: Kind, section: Section) -> Kind:
-    """Only what is known before a launch stays exact when the rest is scaled up from a sample."""
-    known = section is Section.LAUNCH or (section is Section.OCCUPANCY and kind == "counted")
-    return kind if known else "estimated"
+def weakened(kind: Kind, section: Section, is_sampled: bool, isa: str) -> Kind:
+    """Only what is known before a launch stays exact when the rest is scaled up from a sample.
+
+    PTX is not what the GPU runs, so there even the registers, and with them the occupancy, are estimates.
+    """
+    if section is Section.LAUNCH or not (is_sampled or isa == "ptx"):
+        return kind
+    return kind if section is Section.OCCUPANCY and kind == "counted" and isa != "ptx" else "estimated"
 
 
 class UnknownMetric(Error, KeyError):
@@ -139,6 +143,7 @@ class Board(Struct, frozen=True):
     max_warps_per_sm: int
     estimated_figures: tuple[str, ...]  # Those that are neither documented nor measured.
     known_error: KnownError | None = None  # Against silicon, if the board has been compared with it.
+    isa: str = "sass"  # Of the code that ran: sass, ptx, gcn or r600.
 
 
 class Bound(Struct, frozen=True):
@@ -147,6 +152,8 @@ class Bound(Struct, frozen=True):
     resource: str  # dram, l2, crossbar, l1, issue, dispatch, overhead, or pipe_ and the pipe's name.
     title: str
     cycles: float
+    work: int = 0  # What it has to get through, in `unit`.
+    unit: str = ""  # Empty where there is nothing to count.
 
 
 class Divergence(Struct, frozen=True):
@@ -199,12 +206,16 @@ class Result(Struct, frozen=True):
     lines: tuple[Line, ...]
     instructions: tuple[Instruction, ...]
     sample: Sample | None = None  # Set if the figures were scaled up from some of the blocks.
-    advice: tuple[Advice, ...] = ()  # At most three, the largest gain first.
+    advice: tuple[Advice, ...] | None = None  # At most three, the largest gain first. None if not sought.
 
     @property
     def kind(self) -> Kind:
         """What sort of number `seconds` is."""
-        return "estimated" if self.sample else "modelled"
+        return self.kind_of("modelled", Section.SPEED_OF_LIGHT)
+
+    def kind_of(self, kind: Kind, section: Section) -> Kind:
+        """What becomes here of a figure that is of `kind` in a full profile of machine code."""
+        return weakened(kind, section, self.sample is not None, self.board.isa)
 
     @property
     def metrics(self) -> Metrics:

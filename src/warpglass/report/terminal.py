@@ -11,7 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from warpglass.report import entries, words
-from warpglass.report.results import Group, Kind, Result, kind_when_sampled
+from warpglass.report.results import Group, Kind, Result
 from warpglass.report.sections import DEFAULT, TITLES, Selection
 
 MARKS: dict[Kind, str] = {"counted": "=", "modelled": "~", "estimated": "?"}
@@ -61,11 +61,13 @@ def render_summary(groups: Sequence[Group], file: TextIO | None = None, width: i
             words.limit(group.profile),
         )
     launches, modelled = sum(group.launches for group in groups), sum(map(_modelled_in_full, groups))
-    kind: Kind = "modelled" if modelled == launches else "estimated"
+    kind: Kind = "modelled" if all(group.kind == "modelled" for group in groups) else "estimated"
     table.add_row("All kernels", "", f"{launches:,}", "", _marked(kind, total), style="bold")
     note = "~ modelled"
     if kind == "estimated":
-        note += f"   ? estimated: {modelled:,} of {launches:,} launches were modelled in full"
+        note += "   ? estimated"
+    if modelled < launches:
+        note += f": {modelled:,} of {launches:,} launches were modelled in full"
     return _capture([table, Text(f"{note}\n{words.caveat(groups[0].profile.board)}", "dim")], file, width)
 
 
@@ -103,7 +105,7 @@ def _report(group: Group, selection: Selection) -> Iterator[RenderableType]:
     yield from _statements(entries.opening(group), "bold")
     for paragraph in entries.PARAGRAPHS:
         statements = [
-            replace(entry, kind=kind_when_sampled(entry.kind, section)) if result.sample else entry
+            replace(entry, kind=result.kind_of(entry.kind, section))
             for section, topic in paragraph
             if not selection or section in selection.sections
             for entry in topic(result)

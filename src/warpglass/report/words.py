@@ -111,6 +111,11 @@ def gain(advice: Advice, seconds: float) -> str:
 
 def caveat(board: Board) -> str:
     """How far to trust the time."""
+    if board.isa == "ptx":
+        return (
+            f"Estimated from PTX, not from the machine code that {printable(board.name)} would run, so "
+            "instructions, registers and time are all approximate."
+        )
     if known := board.known_error:
         return (
             f"Timing on {printable(board.name)} is off by {percent(known.mean)} on average and "
