@@ -6,6 +6,7 @@ from enum import auto
 from typing import Any
 
 from warpglass.records.counters import Index, Listed
+from warpglass.records.ordering import UNORDERED, Ordering
 
 
 class Event(Index):
@@ -174,6 +175,7 @@ class Decoded:
     schedule: Schedule
     listed: Listed
     refusal: str | None = None  # Why it cannot run, if that is known before its form is declared.
+    ordering: Ordering = UNORDERED
     semantics: Semantics | None = None
 
 
