@@ -117,6 +117,8 @@ def attributes(device: Device) -> dict[str, int]:
         "MemoryClockRate": round(device.memory_bandwidth_gbs * 1e6 * 8 / device.memory_bus_bits / 2),
         "SingleToDoublePrecisionPerfRatio": round(
             device.results_per_clock("FFMA") / device.results_per_clock("DFMA")
+            if "DFMA" in device.routes
+            else 0
         ),
         "MaxTexture1DLinearWidth": 2**28,
         "GpuOverlap": 1,
