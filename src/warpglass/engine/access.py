@@ -4,8 +4,7 @@ from warpglass.engine.clusters import peer
 from warpglass.engine.state import (
     HALF_WORDS,
     HINT_WORD,
-    REGISTER_BYTES,
-    WIDTH,
+    NARROW,
     Context,
     Instruction,
     Launch,
@@ -20,6 +19,7 @@ from warpglass.native.primitives import (
     copy_bytes,
     int64s,
     lowest_bit,
+    skip,
     store_release,
     uint8s,
     uint16s,
@@ -76,7 +76,7 @@ def _locate_in_window(launch: Launch, warp: Warp, request: Request, lane: int, w
     if window == LOCAL_WINDOW:
         request.local_lanes |= 1 << lane
         allowed = end <= launch.local_bytes and request.access <= Access.STORE
-        return warp.local + (offset & ~3) * WIDTH + lane * 4 + (offset & 3) if allowed else 0
+        return warp.local + (offset & ~3) * launch.width + lane * 4 + (offset & 3) if allowed else 0
     request.constant_lanes |= 1 << lane
     bank = offset // CONSTANT_BANK_BYTES
     if bank >= CONSTANT_BANKS or request.access != Access.LOAD:
@@ -93,7 +93,7 @@ def _open_copy(context: Context, warp: Warp) -> int:
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        offset, length = request.data[lane] & OFFSET_MASK, request.data[WIDTH + lane]
+        offset, length = request.data[lane] & OFFSET_MASK, request.data[request.width + lane]
         is_inside = offset + request.size <= context.launch.shared_bytes
         if not is_inside or offset & (request.size - 1):
             context.stopped_lane = lane
@@ -138,7 +138,7 @@ def locate(context: Context, warp: Warp) -> int:
                 hint = find_region(launch, address)
             region = launch.regions[hint]
             limit = region.size if request.access == Access.LOAD else region.writable_size
-            limit -= request.data[WIDTH + lane] if is_copy else size
+            limit -= request.data[request.width + lane] if is_copy else size
             host = address + region.to_host if 0 <= address - region.start <= limit else 0
         if host == 0 or address & (size - 1):
             context.stopped_lane = lane
@@ -147,6 +147,16 @@ def locate(context: Context, warp: Warp) -> int:
     if words[HINT_WORD] != hint:  # Other host threads read this line.
         words[HINT_WORD] = hint
     return Event.NONE
+
+
+@compiled
+def copy_request(target: Request, source: Request) -> None:
+    """Only as many lanes and words as it has."""
+    copy_bytes(target.address, source.address, source.values.address - source.address)
+    for start in range(0, source.width, NARROW):
+        copy_bytes(skip(target.values, start).address, skip(source.values, start).address, 8 * NARROW)
+        copy_bytes(skip(target.hosts, start).address, skip(source.hosts, start).address, 8 * NARROW)
+    copy_bytes(target.data.address, source.data.address, 4 * source.width * source.words)
 
 
 @compiled
@@ -173,7 +183,7 @@ def write_bytes(host: int, size: int, value: int) -> None:
 @compiled
 def _load_wide(warp: Warp, request: Request, lanes: int) -> None:
     """Each lane's bytes are read at once, as a flag and its value that another host thread stores must be."""
-    registers, staged = uint32s(warp.address + request.place), request.staged
+    registers, staged, width = uint32s(warp.address + request.place), request.staged, request.width
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -184,7 +194,7 @@ def _load_wide(warp: Warp, request: Request, lanes: int) -> None:
         if request.size == 32:
             copy_bytes(staged.address + 16, request.hosts[lane] + 16, 16)
         for word in range(request.size >> 2):
-            registers[word * WIDTH + lane + (request.gap >> 2 if word >= HALF_WORDS else 0)] = staged[word]
+            registers[word * width + lane + (request.gap >> 2 if word >= HALF_WORDS else 0)] = staged[word]
 
 
 @compiled
@@ -192,17 +202,17 @@ def _load(warp: Warp, request: Request, lanes: int) -> None:
     if request.size >= 8 and not request.is_uniform:
         _load_wide(warp, request, lanes & ~request.local_lanes)
         lanes &= request.local_lanes
-    size = min(request.size, 4)
+    size, register_bytes = min(request.size, 4), 4 * request.width
     sign = request.is_signed << (8 * size - 1)
     for word in range(max(request.size >> 2, 1)):
         register = uint32s(
-            warp.address + request.place + word * (4 if request.is_uniform else REGISTER_BYTES)
+            warp.address + request.place + word * (4 if request.is_uniform else register_bytes)
         )
         rest = lanes
         while rest:
             lane = lowest_bit(rest)
             rest &= rest - 1
-            stride = REGISTER_BYTES if request.local_lanes >> lane & 1 else 4
+            stride = register_bytes if request.local_lanes >> lane & 1 else 4
             value = read_bytes(request.hosts[lane] + word * stride, size)
             register[0 if request.is_uniform else lane] = (value ^ sign) - sign
 
@@ -212,7 +222,10 @@ def _copy(warp: Warp, request: Request, lanes: int) -> None:
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
-        target, length = warp.block.shared + (request.data[lane] & OFFSET_MASK), request.data[WIDTH + lane]
+        target, length = (
+            warp.block.shared + (request.data[lane] & OFFSET_MASK),
+            request.data[request.width + lane],
+        )
         if length == 16:  # A size that is known saves a call.
             copy_bytes(target, request.hosts[lane], 16)
         else:
@@ -221,12 +234,13 @@ def _copy(warp: Warp, request: Request, lanes: int) -> None:
 
 @compiled
 def _operand(request: Request, index: int, lane: int) -> int:
-    return request.data[2 * index * WIDTH + lane] | request.data[(2 * index + 1) * WIDTH + lane] << 32
+    low = 2 * index * request.width + lane
+    return request.data[low] | request.data[low + request.width] << 32
 
 
 @compiled
 def _store(request: Request, lanes: int) -> None:
-    staged = request.staged
+    staged, width = request.staged, request.width
     while lanes:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
@@ -235,13 +249,13 @@ def _store(request: Request, lanes: int) -> None:
             write_bytes(host, request.size, request.data[lane])
         elif request.local_lanes >> lane & 1:
             for word in range(request.size >> 2):
-                uint32s(host)[word * WIDTH] = request.data[word * WIDTH + lane]
+                uint32s(host)[word * width] = request.data[word * width + lane]
         elif request.size == 8:
             write_bytes(host, 8, _operand(request, 0, lane))
         else:
             for part in range(request.size >> 4):
                 for word in range(HALF_WORDS):
-                    staged[word] = request.data[(part * HALF_WORDS + word) * WIDTH + lane]
+                    staged[word] = request.data[(part * HALF_WORDS + word) * width + lane]
                 copy_bytes(host + 16 * part, staged.address, 16)
 
 
@@ -278,10 +292,9 @@ def _update_wide(warp: Warp, request: Request, lane: int, is_contended: bool) ->
         if is_contended:
             store_release(lock, 0)
     if request.outcome != Outcome.NOTHING:
+        result = uint32s(warp.address + request.place)
         for word in range(HALF_WORDS):
-            uint32s(warp.address + request.place)[word * WIDTH + lane] = (high if word & 2 else low) >> 32 * (
-                word & 1
-            )
+            result[word * request.width + lane] = (high if word & 2 else low) >> 32 * (word & 1)
 
 
 @compiled
@@ -303,7 +316,7 @@ def _update(warp: Warp, request: Request, lanes: int, is_contended: bool) -> Non
             value = old if request.outcome == Outcome.OLD_VALUE else int(old == first)
             result[lane] = value
             if size == 8:
-                result[WIDTH + lane] = value >> 32
+                result[request.width + lane] = value >> 32
 
 
 @compiled

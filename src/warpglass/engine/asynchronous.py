@@ -12,7 +12,7 @@ from warpglass.engine.mbarriers import (
     update,
     update_lane,
 )
-from warpglass.engine.state import ALL_LANES, INSTRUCTION_SIZE, POLL_COST, WIDTH, Context, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, NARROW_LANES, POLL_COST, Context, Warp
 from warpglass.native.primitives import clear_bytes, compiled, lowest_bit, uint32s
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.counters import Access, Space
@@ -41,9 +41,9 @@ def send(context: Context, warp: Warp) -> int:
     """Moves the data of Event.SEND. Returns a fault, or Event.NONE."""
     request = context.request
     fault = locate(context, warp)
-    for lane in range(WIDTH):
+    for lane in range(NARROW):
         if not fault and request.lanes >> lane & 1:
-            fault = check_barrier(context, request.data[SIGNAL_WORD * WIDTH + lane])
+            fault = check_barrier(context, request.data[SIGNAL_WORD * NARROW + lane])
     if not fault:
         transfer(warp, request, request.lanes, False)
     return fault
@@ -51,7 +51,7 @@ def send(context: Context, warp: Warp) -> int:
 
 @compiled
 def _signal(context: Context, warp: Warp, lane: int) -> None:
-    barrier = context.request.data[SIGNAL_WORD * WIDTH + lane]
+    barrier = context.request.data[SIGNAL_WORD * NARROW + lane]
     update(peer(context.launch, warp.block, barrier >> RANK_SHIFT), barrier, 0, 0, -context.request.size)
 
 
@@ -70,7 +70,7 @@ def _resize(context: Context, warp: Warp) -> None:
         warp.extra_registers = wanted
     else:
         context.budget -= POLL_COST
-    uint32s(warp.address + request.arguments[1])[0] = ALL_LANES if is_granted else 0
+    uint32s(warp.address + request.arguments[1])[0] = NARROW_LANES if is_granted else 0
 
 
 @compiled

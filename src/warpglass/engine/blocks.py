@@ -1,6 +1,7 @@
 """Block slots and their barriers."""
 
-from warpglass.engine.state import ALL_LANES, BARRIERS, BLOCK_SIZE, WIDTH, Block, Launch, Warp
+from warpglass.engine.masks import first_lanes
+from warpglass.engine.state import BARRIERS, BLOCK_SIZE, Block, Launch, Warp
 from warpglass.native.primitives import clear_bytes, compiled, count_bits, lowest_bit, view
 from warpglass.records.execution import BarrierMode
 
@@ -22,8 +23,8 @@ def open_slot(launch: Launch, slot: int) -> Block:
         warp.block = block
         warp.index = index
         warp.slot = index
-        warp.local = block.address + launch.local_offset + index * WIDTH * launch.local_bytes
-        for lane in range(WIDTH):
+        warp.local = block.address + launch.local_offset + index * launch.width * launch.local_bytes
+        for lane in range(launch.width):
             warp.thread_x[lane] = x
             warp.thread_y[lane] = y
             warp.thread_z[lane] = z
@@ -70,8 +71,8 @@ def start_block(launch: Launch, block: Block, position: int, sm: int) -> None:
     for index in range(launch.block_warps):
         warp = warp_of(launch, block, index)
         warp.pc = launch.entry
-        warp.live = ALL_LANES >> max((index + 1) * WIDTH - launch.block_threads, 0)
-        warp.active = warp.live
+        warp.live = first_lanes(min(launch.block_threads - index * launch.width, launch.width))
+        warp.active = warp.lane_mask = warp.live
         warp.path_count = 0
         warp.at_barrier = 0
         warp.patience = 0
@@ -81,9 +82,10 @@ def start_block(launch: Launch, block: Block, position: int, sm: int) -> None:
 
 @compiled
 def _release_if_complete(launch: Launch, block: Block, number: int) -> None:
-    """A warp counts as WIDTH threads however many it has, and one that has ended is not waited for."""
+    """A warp counts as full however many threads it has, and one that has ended is not waited for."""
     barrier = block.barriers[number]
-    if barrier.arrived < count_bits(block.live_warps) and not 0 < barrier.threads <= barrier.arrived * WIDTH:
+    is_met = 0 < barrier.threads <= barrier.arrived * launch.width
+    if barrier.arrived < count_bits(block.live_warps) and not is_met:
         return
     waiting = barrier.waiting
     block.released |= waiting

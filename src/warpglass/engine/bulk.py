@@ -4,7 +4,7 @@ from warpglass.engine.access import find_region, read_bytes, write_bytes
 from warpglass.engine.clusters import peer
 from warpglass.engine.journal import save_range
 from warpglass.engine.mbarriers import check_barrier, refuse
-from warpglass.engine.state import WIDTH, Box, Context, Warp
+from warpglass.engine.state import NARROW, Box, Context, Warp
 from warpglass.engine.tensor_maps import (
     BOX_AT,
     ELEMENT_SHIFT,
@@ -45,7 +45,7 @@ _NAN = 0x7FF77FF77FF77FF7  # In every floating-point format.
 
 @compiled
 def _word(context: Context, index: int) -> int:
-    return context.request.data[index * WIDTH]
+    return context.request.data[index * NARROW]
 
 
 @compiled

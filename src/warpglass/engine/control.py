@@ -1,27 +1,18 @@
 """What every driver does with the control events that handlers hand back."""
 
 from warpglass.engine.blocks import arrive, retire
+from warpglass.engine.masks import lanes_with
 from warpglass.engine.paths import choose_path, diverge, lanes_in, park, release, withdraw
-from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, WIDTH, Context, PathState, Request, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, POLL_COST, Context, PathState, Request, Warp
 from warpglass.native.primitives import compiled, lowest_bit
 from warpglass.native.structs import Ptr
 from warpglass.records.execution import CODE_WINDOW, INSTRUCTION_BYTES, Event, SyncMode
 
 
 @compiled
-def _lanes_with(values: Ptr[int], lanes: int) -> int:
-    """Those of the lanes whose value is the first one's."""
-    value = values[lowest_bit(lanes)]
-    same = 0
-    for lane in range(WIDTH):
-        same |= int(values[lane] == value) << lane
-    return same & lanes
-
-
-@compiled
 def _scatter(warp: Warp, lanes: int, targets: Ptr[int]) -> None:
     while lanes:
-        group = _lanes_with(targets, lanes)
+        group = lanes_with(targets, lanes)
         park(warp, group, targets[lowest_bit(group)], PathState.READY, 0, 0)
         lanes &= ~group
 
@@ -48,11 +39,11 @@ def _sync_lanes(warp: Warp, request: Request) -> None:
     mode = request.arguments[0]
     lanes = request.lanes
     if mode == SyncMode.COLLECTIVE:
-        for lane in range(WIDTH):
+        for lane in range(NARROW):
             if lanes >> lane & 1:
                 warp.resume[lane] = warp.pc + request.arguments[1]
     while lanes:
-        group = _lanes_with(request.values, lanes)
+        group = lanes_with(request.values, lanes)
         members = request.values[lowest_bit(group)]
         park(warp, group, warp.pc + INSTRUCTION_SIZE, PathState.SYNCING, members, mode)
         lanes &= ~group

@@ -14,6 +14,7 @@ from warpglass.native.structs import CACHE_LINE, Struct, is_struct, members_of, 
 POINTER = ir.PointerType()
 _FIELD_TYPES = {
     ctypes.c_int64: U64,
+    ctypes.c_uint64: U64,
     ctypes.c_double: F64,
     ctypes.c_int32: S32,
     ctypes.c_uint32: U32,

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import reduce
 
 from warpglass.engine.emitter import Fields, Memory, each_lane, repeat_flags, when
-from warpglass.engine.state import HINT_WORD, REGISTER_BYTES, WIDTH
+from warpglass.engine.state import HINT_WORD
 from warpglass.lanes.machine import Address
 from warpglass.lanes.values import S32, S64, U32, U64, Type, Value, maximum, minimum, per_lane, select
 from warpglass.lanes.warp import ballot, concatenate, first_lane, holds_for
@@ -43,7 +43,9 @@ class FastAccess:
         self._address = address
         self._size = size
         self._is_quick = is_quick
-        self._lane = per_lane(enabled.builder, range(WIDTH))
+        self._width = enabled.type.bits
+        self._register_bytes = 4 * self._width
+        self._lane = per_lane(enabled.builder, range(self._width))
         # Local memory interleaves lanes word by word, so a wide access is several narrow ones.
         self._step = min(size, 4) if address.space == Space.LOCAL else size
         self._pieces = size // self._step
@@ -53,13 +55,15 @@ class FastAccess:
     def load(self, signed: bool, deliver: Callable[[Sequence[Value]], None]) -> None:
         def read(pattern: Callable[[Memory], list[Value]]) -> None:
             words = [
-                word for piece in range(self._pieces) for word in pattern(memory + piece * REGISTER_BYTES)
+                word
+                for piece in range(self._pieces)
+                for word in pattern(memory + piece * self._register_bytes)
             ]
             deliver(
                 [word.view(word.type.signed).to(S32).view(U32) if signed else word.to(U32) for word in words]
             )
 
-        elements = WIDTH * self._count
+        elements = self._width * self._count
         if self._is_quick:
             with self._whole_run(writing=False) as memory:
                 read(lambda at: self._to_registers(at.load(self._element, elements)))
@@ -80,16 +84,16 @@ class FastAccess:
                 flags = repeat_flags(self._enabled, self._count)
                 read(lambda at: self._to_registers((at + start).load_masked(self._element, flags)))
             with when(holds_for(self._enabled, offsets == leader)):
-                read(lambda at: self._broadcast([at + leader] * (WIDTH // _GROUP)))
+                read(lambda at: self._broadcast([at + leader] * (self._width // _GROUP)))
             read(lambda at: self._gather(at, offsets))
 
     def store(self, data: Sequence[Value], done: Callable[[], None]) -> None:
-        words = [word.to(self._element).spread(WIDTH) for word in data]
+        words = [word.to(self._element).spread(self._width) for word in data]
         pieces = [self._to_memory(words[at : at + self._count]) for at in range(0, len(words), self._count)]
         if self._is_quick:
             with self._whole_run(writing=True) as memory:
                 for index, piece in enumerate(pieces):
-                    (memory + index * REGISTER_BYTES).store(piece)
+                    (memory + index * self._register_bytes).store(piece)
                 done()
             return
         with self._located(writing=True) as (memory, offsets, first):
@@ -97,7 +101,7 @@ class FastAccess:
             with when(self._is_consecutive(offsets, leader, first)):
                 start = memory + (leader.to(U64) - first.to(U64) * self._step)
                 for index, piece in enumerate(pieces):
-                    (start + index * REGISTER_BYTES).store_masked(
+                    (start + index * self._register_bytes).store_masked(
                         piece, repeat_flags(self._enabled, self._count)
                     )
                 done()
@@ -106,7 +110,7 @@ class FastAccess:
             for index, piece in enumerate(pieces):
                 staged.store(piece)
                 with each_lane(self._enabled) as lane:
-                    target = memory + index * REGISTER_BYTES + (table + lane * 4).load(U32)
+                    target = memory + index * self._register_bytes + (table + lane * 4).load(U32)
                     target.store((staged + lane * self._step).load(self._element, self._count))
             done()
 
@@ -122,22 +126,23 @@ class FastAccess:
         with when(is_run):
             memory, length, offset = self._space(low.lane(0), writing)
             with when(
-                self._fits(offset, low.lane(0), self._size * (1 if is_local else WIDTH), length), likely=True
+                self._fits(offset, low.lane(0), self._size * (1 if is_local else self._width), length),
+                likely=True,
             ):
-                place = memory + offset * (WIDTH if is_local else 1)
+                place = memory + offset * (self._width if is_local else 1)
                 if self._address.space == Space.GLOBAL:
-                    (place + _PREFETCH_BYTES).prefetch(self._size * WIDTH)
+                    (place + _PREFETCH_BYTES).prefetch(self._size * self._width)
                 yield place
 
     @contextmanager
     def _whole_groups(self, step: int) -> Iterator[tuple[Memory, list[Value]]]:
         """Enters if each group's lanes are `step` apart, with the host memory and the groups' offsets."""
-        low = self._address.low.spread(WIDTH)
-        heads = low.pick([lane - lane % _GROUP for lane in range(WIDTH)])
+        low = self._address.low.spread(self._width)
+        heads = low.pick([lane - lane % _GROUP for lane in range(self._width)])
         is_grouped = self._is_everywhere(low - (self._lane & (_GROUP - 1)) * step, heads)
         with when(is_grouped & (self._address.space != Space.LOCAL)):
             memory, length, first = self._space(low.lane(0), writing=False)
-            lows = [low.lane(lane) for lane in range(0, WIDTH, _GROUP)]
+            lows = [low.lane(lane) for lane in range(0, self._width, _GROUP)]
             starts = [first + (each.to(U64) - lows[0].to(U64)) for each in lows]
             span = self._size + step * (_GROUP - 1)
             fits = [self._fits(start, each, span, length) for start, each in zip(starts, lows, strict=True)]
@@ -149,7 +154,7 @@ class FastAccess:
         differences = low ^ expected
         if (high := self._address.high) is not None:
             differences |= high ^ high.lane(0)
-        return ballot(differences != 0, WIDTH) == 0
+        return ballot(differences != 0, self._width) == 0
 
     def _fits(self, offset: Value, low: Value, span: int, length: Value) -> Value:
         inside = (offset < length) & (offset + span <= length) & (offset & (self._size - 1) == 0)
@@ -191,7 +196,7 @@ class FastAccess:
         """Enters if every lane is in bounds, with the host memory, each lane's offset and the first lane."""
         address, enabled = self._address, self._enabled
         first = first_lane(enabled)
-        offsets = address.low.spread(WIDTH)
+        offsets = address.low.spread(self._width)
         if address.space == Space.SHARED:
             offsets &= OFFSET_MASK
         low = self._of_first(offsets, first)
@@ -214,7 +219,7 @@ class FastAccess:
         inside = (offsets <= last.to(U32)) & (offsets & (self._size - 1) == 0)
         with when(fine & (last >= 0) & holds_for(enabled, inside), likely=True):
             if address.space == Space.LOCAL:
-                offsets = (offsets & ~3) * WIDTH + self._lane * 4 + (offsets & 3)
+                offsets = (offsets & ~3) * self._width + self._lane * 4 + (offsets & 3)
             yield memory, offsets, first
 
     def _of_first(self, value: Value, first: Value) -> Value:
@@ -226,19 +231,19 @@ class FastAccess:
 
     def _is_consecutive(self, offsets: Value, leader: Value, first: Value) -> Value:
         in_step = holds_for(self._enabled, offsets - self._lane * self._step == leader - first * self._step)
-        return in_step & (leader < (1 << 32) - WIDTH * self._step)
+        return in_step & (leader < (1 << 32) - self._width * self._step)
 
     def _scratch(self, offsets: Value) -> tuple[Memory, Memory]:
         table = self._context.place("scratch")
         table.store(offsets)
-        return table, table + REGISTER_BYTES
+        return table, table + self._register_bytes
 
     def _gather(self, memory: Memory, offsets: Value) -> list[Value]:
         table, staged = self._scratch(offsets)
         with each_lane(self._enabled) as lane:
             source = memory + (table + lane * 4).load(U32)
             (staged + lane * self._step).store(source.load(self._element, self._count))
-        return self._to_registers(staged.load(self._element, WIDTH * self._count))
+        return self._to_registers(staged.load(self._element, self._width * self._count))
 
     def _broadcast(self, groups: Sequence[Memory]) -> list[Value]:
         return [
@@ -247,9 +252,11 @@ class FastAccess:
         ]
 
     def _to_registers(self, flat: Value) -> list[Value]:
-        return [flat.pick(range(index, WIDTH * self._count, self._count)) for index in range(self._count)]
+        return [
+            flat.pick(range(index, self._width * self._count, self._count)) for index in range(self._count)
+        ]
 
     def _to_memory(self, words: Sequence[Value]) -> Value:
         return concatenate(words).pick(
-            [index * WIDTH + lane for lane in range(WIDTH) for index in range(len(words))]
+            [index * self._width + lane for lane in range(self._width) for index in range(len(words))]
         )

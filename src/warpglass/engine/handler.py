@@ -1,21 +1,19 @@
 """Generates the handler of one instruction form. Guards and lane masks are applied here and nowhere else."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 
 from warpglass.engine.emitter import POINTER, Fields, Memory, when
 from warpglass.engine.fast_access import FastAccess
 from warpglass.engine.state import (
-    ALL_LANES,
     CLOCK_STEP,
     GUARD_WORD,
     HALF_WORDS,
     INSTRUCTION_SIZE,
+    NARROW,
     POLL_COST,
-    REGISTER_BYTES,
-    WIDTH,
     Context,
     Instruction,
     Warp,
@@ -38,29 +36,40 @@ from warpglass.records.execution import (
     Policy,
 )
 
-_SIGNATURE = ir.FunctionType(U64.llvm(), [POINTER, POINTER, U32.llvm(), POINTER])
+
+class Lanes(NamedTuple):
+    """Which lanes a handler works on."""
+
+    width: int = NARROW
+    is_guarded: bool = False
+    is_negated: bool = False  # A guard that is negated but absent is never true.
+    is_masked: bool = False
 
 
-def generate(symbol: str, declare: Callable[[Machine], None], guarded: bool, negated: bool) -> str:
-    """The LLVM IR of a handler. A guard that is negated but absent is never true."""
+def generate(symbol: str, declare: Callable[[Machine], None], lanes: Lanes) -> str:
+    """The LLVM IR of a handler."""
     module = ir.Module()
-    handler = HandlerBuilder(ir.Function(module, _SIGNATURE, symbol), guarded, negated, is_quick=True)
+    signature = ir.FunctionType(U64.llvm(), [POINTER, POINTER, ir.IntType(lanes.width), POINTER])
+    handler = HandlerBuilder(ir.Function(module, signature, symbol), lanes, is_quick=True)
     declare(handler)
     handler.finish()
     if handler.general is not None:
-        handler = HandlerBuilder(handler.general, guarded, negated, is_quick=False)
+        handler = HandlerBuilder(handler.general, lanes, is_quick=False)
         declare(handler)
         handler.finish()
     return str(module)
 
 
 class HandlerBuilder(Machine):
-    def __init__(self, function: Any, guarded: bool, negated: bool, is_quick: bool) -> None:
+    def __init__(self, function: Any, lanes: Lanes, is_quick: bool) -> None:
         self._is_quick = is_quick
         self.general: Any = None
         function.attributes.add("nounwind")
         self.builder = ir.IRBuilder(function.append_basic_block())
-        self.width = WIDTH
+        self.width = lanes.width
+        self._register_bytes = 4 * lanes.width
+        self._signature = function.ftype
+        self._is_masked = lanes.is_masked
         warp, instruction, active, context = function.args
         self._warp = Fields(Warp, Memory(self.builder, warp))
         self._instruction = Fields(Instruction, Memory(self.builder, instruction))
@@ -68,10 +77,12 @@ class HandlerBuilder(Machine):
         self._request = self._context.follow("request")
         self._registers: list[tuple[Memory, Value]] = []
         self._scalars: list[tuple[Memory, Value]] = []
-        self.active = self.enabled = Value(self.builder, active, U32)
-        if guarded or negated:
-            guard = self.read_scalar(self.word(GUARD_WORD)) if guarded else self._constant(-1)
-            self.enabled = self.active & (~guard if negated else guard)
+        self.active = self.enabled = Value(self.builder, active, Type("unsigned", lanes.width))
+        if lanes.is_masked:
+            self.enabled = self.read_state("lane_mask")
+        elif lanes.is_guarded or lanes.is_negated:
+            guard = self.read_scalar(self.word(GUARD_WORD)) if lanes.is_guarded else self._constant(-1)
+            self.enabled = self.active & (~guard if lanes.is_negated else guard)
             with when(self.enabled == 0):
                 self._go_on()
 
@@ -82,7 +93,7 @@ class HandlerBuilder(Machine):
         return self._constant(offset_of(Warp, "sink"))
 
     def read_register(self, place: Value, index: Value | int = 0) -> Value:
-        return (self._warp.memory + place + index * REGISTER_BYTES).load(U32, WIDTH)
+        return (self._warp.memory + place + index * self._register_bytes).load(U32, self.width)
 
     def read_scalar(self, place: Value, index: int = 0) -> Value:
         return (self._warp.memory + place + 4 * index).load(U32)
@@ -99,10 +110,12 @@ class HandlerBuilder(Machine):
             clock = self._warp["clock"]
             self._warp["clock"] = clock + CLOCK_STEP
             return clock
+        if name in ("live", "lane_mask"):
+            return self._warp[name].to(self.active.type)
         owner = next(
             each for each in (self._warp, self._warp.follow("block"), launch) if name in each.members
         )
-        return owner.place(name).load(U32, WIDTH) if owner.members[name].is_array else owner[name]
+        return owner.place(name).load(U32, self.width) if owner.members[name].is_array else owner[name]
 
     def code_address(self, distance: Value | None = None) -> Value:
         record = self._instruction.memory + (0 if distance is None else distance.view(S32))
@@ -110,7 +123,9 @@ class HandlerBuilder(Machine):
         return offset / (INSTRUCTION_SIZE // INSTRUCTION_BYTES) + CODE_WINDOW
 
     def write_register(self, place: Value, index: Value | int, value: Value) -> None:
-        self._registers.append((self._warp.memory + place + index * REGISTER_BYTES, value.spread(WIDTH)))
+        self._registers.append(
+            (self._warp.memory + place + index * self._register_bytes, value.spread(self.width))
+        )
 
     def write_scalar(self, place: Value, index: int, value: Value) -> None:
         self._scalars.append((self._warp.memory + place + 4 * index, value))
@@ -128,7 +143,7 @@ class HandlerBuilder(Machine):
         uniform: bool,
         upper: Value | None = None,
     ) -> None:
-        gap = {} if upper is None else {"gap": (upper - place - HALF_WORDS * REGISTER_BYTES).view(S32)}
+        gap = {} if upper is None else {"gap": (upper - place - HALF_WORDS * self._register_bytes).view(S32)}
 
         def deliver(words: Sequence[Value]) -> None:
             for index, word in enumerate(words):
@@ -249,11 +264,12 @@ class HandlerBuilder(Machine):
         with self.builder.if_then((self._constant(1) == 1 if when is None else when).ir):
             if event != Event.NONE:  # A step's end must leave the access that the step described.
                 self._request["lanes"] = self.enabled if lanes is None else lanes
+                self._request["width"] = self.width
             for index, argument in enumerate(arguments):
                 number = argument.view(S32) if isinstance(argument, Value) else self._constant(argument)
                 (self._request.place("arguments") + 8 * index).store(number.to(U64))
             if values is not None:
-                self._request.place("values").store(values.to(U64).spread(WIDTH))
+                self._request.place("values").store(values.to(U64).spread(self.width))
             self._return(event, self._instruction.memory)
 
     def finish(self) -> None:
@@ -272,10 +288,13 @@ class HandlerBuilder(Machine):
     ) -> None:
         """Tries the vector paths, and leaves anything else, faults too, to the driver."""
         self._commit()
+        if self._is_masked:
+            with when(self.enabled == 0, likely=False):
+                self._go_on()
         observed = self._context["is_observed"] != 0
         if fast is not None:
             may_try = ~observed if is_timed_event else observed == observed
-            with when(may_try & (self.enabled == ALL_LANES) if self._is_quick else may_try, likely=True):
+            with when(may_try & (self.enabled == -1) if self._is_quick else may_try, likely=True):
                 if not is_timed_event:
                     with when(observed, likely=False):
                         self._describe(address, size, fields)
@@ -301,7 +320,7 @@ class HandlerBuilder(Machine):
 
     def _start_over_in_general(self) -> None:
         """The general paths are a function of their own, so that the quick ones need no stack frame."""
-        self.general = ir.Function(self.builder.module, _SIGNATURE, "general")
+        self.general = ir.Function(self.builder.module, self._signature, "general")
         self.general.linkage = "internal"
         self.general.attributes.add("noinline")
         self.builder.ret(self.builder.call(self.general, self.builder.function.args, tail="musttail"))
@@ -311,8 +330,8 @@ class HandlerBuilder(Machine):
         self, address: Address, size: int, fields: dict[str, Value | int], data: Sequence[Value] = ()
     ) -> None:
         for index, word in enumerate(data):
-            (self._request.place("data") + index * REGISTER_BYTES).store(word.spread(WIDTH))
-        self._request["words"] = len(data)
+            (self._request.place("data") + index * self._register_bytes).store(word.spread(self.width))
+        self._request["words"], self._request["width"] = len(data), self.width
         common = {"lanes": self.enabled, "space": address.space, "size": size, "is_described": 1}
         for name, value in {**common, **fields}.items():
             self._request[name] = value  # type: ignore[assignment]
@@ -323,7 +342,7 @@ class HandlerBuilder(Machine):
                 full < CONSTANT_BANK_BYTES, full.constant(address.bank * CONSTANT_BANK_BYTES), 1 << 31
             )
             full = (full & 0xFFFFFFFF) + CONSTANT_WINDOW
-        self._request.place("values").store((full + address.base).spread(WIDTH))
+        self._request.place("values").store((full + address.base).spread(self.width))
 
     def _combine_function(self, combine: Callable[..., Value] | None, size: int, count: int) -> Value | int:
         if combine is None:
@@ -343,13 +362,13 @@ class HandlerBuilder(Machine):
         for memory, value in self._scalars:
             memory.store(value)
         if self._registers:
-            with self.builder.if_else((self.enabled == ALL_LANES).ir, likely=True) as (whole, part):
+            with self.builder.if_else((self.enabled == -1).ir, likely=True) as (whole, part):
                 with whole:
                     for memory, value in self._registers:
                         memory.store(value)
                 with part:
                     for memory, value in self._registers:
-                        memory.store(select(lanes_of(self.enabled), value, memory.load(U32, WIDTH)))
+                        memory.store(select(lanes_of(self.enabled), value, memory.load(U32, self.width)))
         self._registers, self._scalars = [], []
 
     def _go_on(self) -> None:
@@ -357,7 +376,7 @@ class HandlerBuilder(Machine):
 
     def _chain(self, record: Memory) -> None:
         entry = Fields(Instruction, record)["entry"]
-        callee = self.builder.inttoptr(entry.ir, _SIGNATURE.as_pointer())
+        callee = self.builder.inttoptr(entry.ir, self._signature.as_pointer())
         arguments = [self._warp.memory.pointer, record.pointer, self.active.ir, self._context.memory.pointer]
         self.builder.ret(self.builder.call(callee, arguments, tail="musttail"))
 

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 
 from warpglass import cache
-from warpglass.engine.handler import generate
+from warpglass.engine.handler import Lanes, generate
+from warpglass.engine.state import NARROW
 from warpglass.errors import Unsupported
 from warpglass.lanes.machine import Machine
 from warpglass.native import host
@@ -19,9 +20,12 @@ _lock = threading.Lock()
 _known: dict[Hashable, int | str] = {}  # A handler's address, or why there is none.
 
 
-def handlers_for(instructions: Sequence[Decoded]) -> list[int | str]:
+def handlers_for(instructions: Sequence[Decoded], width: int = NARROW) -> list[int | str]:
     """For each instruction its handler's address, or the reason why it cannot run."""
-    keys = [(each.form, each.guard is not None, each.guard_negated) for each in instructions]
+    keys = [
+        (each.form, Lanes(width, each.guard is not None, each.guard_negated, each.is_masked))
+        for each in instructions
+    ]
     with _lock:
         pairs = zip(keys, instructions, strict=True)
         _load({key: each for key, each in pairs if key not in _known and not each.refusal})
@@ -29,16 +33,16 @@ def handlers_for(instructions: Sequence[Decoded]) -> list[int | str]:
 
 
 def leaving_handler(event: Event) -> int:
-    """A handler that only hands an event to the driver."""
+    """A handler that only hands an event to the driver. It serves any width."""
 
     def declare(machine: Machine) -> None:
         machine.leave(event)
 
-    key = (event.name, False, False)
+    key = (event.name, Lanes())
     with _lock:
         if key not in _known:
             symbol = _symbol(key)
-            host.load([cache.cached(_SECTION, symbol, lambda: _compile(symbol, declare, False, False))])
+            host.load([cache.cached(_SECTION, symbol, lambda: _compile(symbol, declare, Lanes()))])
             _known[key] = host.address_of(symbol)
     return int(_known[key])
 
@@ -47,11 +51,11 @@ def _symbol(key: Hashable) -> str:
     return "h" + cache.digest(repr(key), host.identity(), cache.source_digest(*_SOURCES))
 
 
-def _compile(symbol: str, declare: Callable[[Machine], None], guarded: bool, negated: bool) -> bytes:
-    return host.to_object(host.parse(generate(symbol, declare, guarded, negated)), chained=True)
+def _compile(symbol: str, declare: Callable[[Machine], None], lanes: Lanes) -> bytes:
+    return host.to_object(host.parse(generate(symbol, declare, lanes)), chained=True)
 
 
-def _load(wanted: dict[tuple[Hashable, bool, bool], Decoded]) -> None:
+def _load(wanted: dict[tuple[Hashable, Lanes], Decoded]) -> None:
     symbols = {key: _symbol(key) for key in wanted}
     objects = {key: cache.read(_SECTION, symbol) for key, symbol in symbols.items()}
     missing = [key for key, data in objects.items() if data is None]
@@ -59,7 +63,7 @@ def _load(wanted: dict[tuple[Hashable, bool, bool], Decoded]) -> None:
         logging.getLogger("warpglass").info("Compiling %d new instruction forms (once)", len(missing))
     for key in missing:
         try:
-            objects[key] = data = _compile(symbols[key], wanted[key].declare, *key[1:])
+            objects[key] = data = _compile(symbols[key], wanted[key].declare, key[1])
             cache.write(_SECTION, symbols[key], data)
         except Unsupported as error:
             _known[key] = str(error)

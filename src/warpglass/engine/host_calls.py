@@ -9,7 +9,7 @@ from warpglass.engine import printf
 from warpglass.engine.faults import fault_at
 from warpglass.engine.heap import Heap
 from warpglass.engine.launch import Execution
-from warpglass.engine.state import INSTRUCTION_SIZE, WIDTH, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, Warp
 from warpglass.errors import KernelFault, Unsupported
 from warpglass.native.structs import bytes_at
 from warpglass.records.asynchronous import RANK_SHIFT
@@ -42,7 +42,7 @@ class HostCalls:
         """Carries out the call at which a warp stands. The driver moves the warp on."""
         name = self._execution.listed_at(warp.pc).function
         registers = self._execution.registers(warp)
-        for lane in range(WIDTH):
+        for lane in range(registers.shape[1]):
             if warp.active >> lane & 1:
                 call = _Call(self._execution, warp, lane, registers[:, lane])
                 if name == "vprintf":
@@ -123,8 +123,8 @@ class _Call:
         data = np.empty(0, np.uint8)
         if window == LOCAL_WINDOW:
             data = (
-                bytes_at(self.warp.local, launch.local_bytes * WIDTH)
-                .reshape(-1, WIDTH, 4)[:, self._lane]
+                bytes_at(self.warp.local, launch.local_bytes * launch.width)
+                .reshape(-1, launch.width, 4)[:, self._lane]
                 .ravel()
             )
         elif window == SHARED_WINDOW:

@@ -11,7 +11,7 @@ from warpglass.engine.memory import Allocation, Arena, DeviceMemory
 from warpglass.engine.state import (
     GUARD_WORD,
     INSTRUCTION_SIZE,
-    REGISTER_BYTES,
+    NARROW,
     REGISTERS_OFFSET,
     WORDS,
     Instruction,
@@ -25,11 +25,11 @@ from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Dec
 # Where each kind of register starts in a warp, and how far apart they are.
 _PLACES = {
     WordKind.LITERAL: (0, 1),
-    WordKind.REGISTER: (REGISTERS_OFFSET, REGISTER_BYTES),
     WordKind.UNIFORM_REGISTER: (offset_of(Warp, "uniform_registers"), 4),
     WordKind.PREDICATE: (offset_of(Warp, "predicates"), 4),
     WordKind.UNIFORM_PREDICATE: (offset_of(Warp, "uniform_predicates"), 4),
-    WordKind.CONVERGENCE_BARRIER: (offset_of(Warp, "convergence"), REGISTER_BYTES),
+    WordKind.CONVERGENCE_BARRIER: (offset_of(Warp, "convergence"), 4 * NARROW),
+    WordKind.LANE_MASK: (offset_of(Warp, "lane_mask"), 4),
 }
 # Constant operands are not checked as they are read, so every bank has room for any offset.
 _BANK_ROOM = CONSTANT_BANK_BYTES + 64
@@ -37,8 +37,8 @@ _EMPTY_BANK = zeroed(_BANK_ROOM)
 _COMPILER_NAMES = ("$", "__")  # Literals, which each binary numbers afresh.
 
 
-def place_of(kind: WordKind, number: int) -> int:
-    start, step = _PLACES[kind]
+def place_of(kind: WordKind, number: int, width: int = NARROW) -> int:
+    start, step = (REGISTERS_OFFSET, 4 * width) if kind == WordKind.REGISTER else _PLACES[kind]
     return start + number * step
 
 
@@ -118,8 +118,8 @@ class Executable:
 
         self.last_constants: tuple[object, bytes] = None, b""  # What they depended on, and the driver's part.
 
-        instructions = self.program.instructions
-        handlers = handlers_for(instructions)
+        instructions, width = self.program.instructions, self.program.width
+        handlers = handlers_for(instructions, width)
         self.refusals = {index: why for index, why in enumerate(handlers) if isinstance(why, str)}
         self.refusals.update(
             {
@@ -133,7 +133,7 @@ class Executable:
         refuse = leaving_handler(Event.UNSUPPORTED)
         entries = [refuse if index in self.refusals else each for index, each in enumerate(handlers)]
         self.table["entry"] = [*entries, leaving_handler(Event.BAD_JUMP)]
-        self.table["words"][:-1] = [_words(index, each) for index, each in enumerate(instructions)]
+        self.table["words"][:-1] = [_words(index, each, width) for index, each in enumerate(instructions)]
 
     @cached_property
     def stepping_table(self) -> np.ndarray:
@@ -143,10 +143,11 @@ class Executable:
         return table
 
 
-def _words(index: int, decoded: Decoded) -> Sequence[int]:
+def _words(index: int, decoded: Decoded, width: int) -> Sequence[int]:
     words = [0] * WORDS
     for at, (kind, number) in enumerate(decoded.words[:GUARD_WORD]):
-        word = (number - index) * INSTRUCTION_SIZE if kind == WordKind.TARGET else place_of(kind, number)
+        is_target = kind == WordKind.TARGET
+        word = (number - index) * INSTRUCTION_SIZE if is_target else place_of(kind, number, width)
         words[at] = word & 0xFFFFFFFF
     if decoded.guard:
         words[GUARD_WORD] = place_of(*decoded.guard)

@@ -17,9 +17,7 @@ from warpglass.engine.memory import Arena, DeviceMemory
 from warpglass.engine.state import (
     BLOCK_SIZE,
     INSTRUCTION_SIZE,
-    REGISTER_BYTES,
     REGISTERS_OFFSET,
-    WIDTH,
     Block,
     Launch,
     Warp,
@@ -83,7 +81,8 @@ class Execution:
         self.memory = executable.image.memory
         info, program = executable.info, executable.program
 
-        warps = -(-shape.block_threads // WIDTH)
+        width = program.width
+        warps = -(-shape.block_threads // width)
         local_bytes = _round_up(info.stack_bytes + workspace.stack_limit * info.recursive, 16)
         shared_bytes = program.shared_base + info.shared_bytes + shape.shared_bytes
         if info.uses_reserve and not program.shared_base:  # It comes last.
@@ -92,10 +91,10 @@ class Execution:
         if shape.cooperative:
             self._reset_grid_workspace()
         # An odd number of cache lines, so that the same register of different warps falls in different sets.
-        warp_stride = (REGISTERS_OFFSET + program.registers * REGISTER_BYTES) | CACHE_LINE
+        warp_stride = (REGISTERS_OFFSET + program.registers * 4 * width) | CACHE_LINE
         shared_offset = _round_up(BLOCK_SIZE + warps * warp_stride, CACHE_LINE)
         local_offset = _round_up(shared_offset + shared_bytes, CACHE_LINE)
-        slot_stride = local_offset + warps * WIDTH * local_bytes
+        slot_stride = local_offset + warps * width * local_bytes
         sm_count = device.sm_count - device.sm_count % shape.cluster_blocks
         slot_count = min(shape.blocks, occupancy.blocks_per_sm * sm_count)
         self.launch = Launch.new(
@@ -114,7 +113,8 @@ class Execution:
             block_y=shape.block[1],
             block_threads=shape.block_threads,
             block_warps=warps,
-            registers=occupancy.registers_per_block // (warps * WIDTH),
+            width=width,
+            registers=occupancy.registers_per_block // (warps * width),
             warp_stride=warp_stride,
             shared_offset=shared_offset,
             local_offset=local_offset,
@@ -216,8 +216,9 @@ class Execution:
 
     def registers(self, warp: Warp) -> np.ndarray:
         """[register, lane]"""
-        size = self.executable.program.registers * REGISTER_BYTES
-        return bytes_at(warp.address + REGISTERS_OFFSET, size).view(np.uint32).reshape(-1, WIDTH)
+        width = self.launch.width
+        size = self.executable.program.registers * 4 * width
+        return bytes_at(warp.address + REGISTERS_OFFSET, size).view(np.uint32).reshape(-1, width)
 
     def _reset_grid_workspace(self) -> None:
         found = self.memory.find(Arena.GRID_WORKSPACE) or self.memory.attach(

@@ -8,7 +8,7 @@ from warpglass.engine.state import Block, Warp
 from warpglass.native.structs import bytes_at, offset_of
 
 _STILL_SAMPLES = 4
-_SCALARS = offset_of(Warp, "predicates"), offset_of(Warp, "paths") - offset_of(Warp, "predicates")
+_SCALARS = offset_of(Warp, "lane_mask"), offset_of(Warp, "paths") - offset_of(Warp, "lane_mask")
 
 
 class LivelockDetector:

@@ -8,7 +8,7 @@ and count up to zero, and bit 63 is the phase.
 """
 
 from warpglass.engine.clusters import peer
-from warpglass.engine.state import WIDTH, Block, Context, Warp
+from warpglass.engine.state import NARROW, Block, Context, Warp
 from warpglass.native.primitives import compiled, int64s, lowest_bit, uint32s
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT, Update
 from warpglass.records.counters import Access, Space
@@ -91,12 +91,12 @@ def owner_of(context: Context, warp: Warp, lane: int) -> Block:
 def update_lane(context: Context, warp: Warp, lane: int) -> None:
     request = context.request
     flags, block = request.arguments[0], owner_of(context, warp, lane)
-    state = update(block, request.values[lane], flags, request.data[lane], request.data[WIDTH + lane])
+    state = update(block, request.values[lane], flags, request.data[lane], request.data[NARROW + lane])
     if flags & Update.RETURNS_STATE:
         result = uint32s(warp.address + request.arguments[1])
         # Code that asks which lanes arrived together finds none, since each lane gets a state of its own.
         result[lane] = state if flags & Update.WITHOUT_BYTES else 0
-        result[WIDTH + lane] = state >> 32
+        result[NARROW + lane] = state >> 32
 
 
 @compiled

@@ -4,7 +4,7 @@ The warp switches path only where one blocks, ends or yields. The compiler relie
 registers, which all paths share, alive across everything else.
 """
 
-from warpglass.engine.state import INSTRUCTION_SIZE, WIDTH, Path, PathState, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, Path, PathState, Warp
 from warpglass.native.primitives import compiled, count_bits, lowest_bit, uint32s
 from warpglass.records.execution import SyncMode
 
@@ -63,7 +63,7 @@ def withdraw(warp: Warp, place: int, lanes: int) -> None:
     """Takes lanes out of a convergence barrier."""
     masks = uint32s(warp.address + place)
     group = masks[lowest_bit(lanes)]
-    for lane in range(WIDTH):
+    for lane in range(NARROW):
         masks[lane] = group & ~lanes if masks[lane] == group else masks[lane]
 
 

@@ -4,13 +4,14 @@ from enum import auto
 from typing import Annotated
 
 from warpglass.engine.texture_state import Descriptor, Footprint
-from warpglass.native.structs import I32, IN_PLACE, U8, U32, Ptr, Struct, offset_of, size_of
+from warpglass.native.structs import I32, IN_PLACE, U8, U32, U64, Ptr, Struct, size_of
 from warpglass.records.counters import Index
 from warpglass.records.execution import CONSTANT_BANKS, NAMED_BARRIERS
 
-WIDTH = 32
-ALL_LANES = (1 << WIDTH) - 1
-REGISTER_BYTES = 4 * WIDTH
+# A program has one of two widths. Only narrow warps have predicates, convergence barriers, textures, tiles
+# and asynchronous operations. Compiled code holds a mask as a signed number, which lane 63 makes negative.
+NARROW, WIDEST = 32, 64
+NARROW_LANES = (1 << NARROW) - 1
 WIDEST_ACCESS = 8  # In registers.
 HALF_WORDS = WIDEST_ACCESS // 2
 BARRIERS = NAMED_BARRIERS + 8  # And one for each group of four warps.
@@ -56,7 +57,7 @@ class Path(Struct):
     """Lanes of a warp that are not running. `pc` is where they go on."""
 
     pc: int
-    lanes: U32
+    lanes: U64
     argument: U32
     state: U8
     mode: U8
@@ -66,8 +67,8 @@ class Warp(Struct):
     """Its registers follow it in memory."""
 
     pc: int  # The address of an Instruction.
-    active: U32  # Empty when no path can run.
-    live: U32
+    active: U64  # Empty when no path can run.
+    live: U64
     block: "Block"
     path_count: U8
     at_barrier: U8
@@ -75,24 +76,25 @@ class Warp(Struct):
     index: U8  # In its block.
     slot: U32  # On its SM.
     clock: int
-    local: int  # Word w of lane l is at (w * WIDTH + l) * 4, as on the hardware.
+    local: int  # Word w of lane l is at (w * width + l) * 4, as on the hardware.
     barrier_result: U32
     barrier_threads: U32
     barrier_votes: U32
     barrier_mode: U32
     cluster_arrivals: U32
     extra_registers: I32  # Per thread, beyond those that it started with.
+    lane_mask: U64  # For code that masks lanes itself, as with AMD's EXEC. It starts as `live`.
     predicates: Annotated[Ptr[U32], 8]
     uniform_predicates: Annotated[Ptr[U32], 8]
     uniform_registers: Annotated[Ptr[U32], 256 + WIDEST_ACCESS]
-    paths: Annotated[Ptr[Path], WIDTH]
-    resume: Annotated[Ptr[int], WIDTH]  # Where each lane goes after a collective.
+    paths: Annotated[Ptr[Path], NARROW]
+    resume: Annotated[Ptr[int], NARROW]  # Where each lane goes after a collective.
     # For each barrier and lane, the lanes that it waits for; then the halves of each lane's Rpc.
-    convergence: Annotated[Ptr[U32], (16 + 2) * WIDTH]
-    sink: Annotated[Ptr[U32], WIDEST_ACCESS * WIDTH]
-    thread_z: Annotated[Ptr[U32], WIDTH]
-    thread_y: Annotated[Ptr[U32], WIDTH]
-    thread_x: Annotated[Ptr[U32], WIDTH]
+    convergence: Annotated[Ptr[U32], (16 + 2) * NARROW]
+    sink: Annotated[Ptr[U32], WIDEST_ACCESS * WIDEST]
+    thread_z: Annotated[Ptr[U32], WIDEST]
+    thread_y: Annotated[Ptr[U32], WIDEST]
+    thread_x: Annotated[Ptr[U32], WIDEST]
 
 
 class Barrier(Struct):
@@ -151,6 +153,7 @@ class Launch(Struct):
     block_y: int
     block_threads: int
     block_warps: int
+    width: int  # Lanes in a warp.
     registers: int  # Per thread, as allocated.
     warp_stride: int
     shared_offset: int  # In a slot.
@@ -170,7 +173,7 @@ class Launch(Struct):
 class Request(Struct):
     """An event's arguments, or a memory access in full."""
 
-    lanes: int
+    lanes: U64
     arguments: Annotated[Ptr[int], 4]
     space: U8
     access: U8
@@ -181,6 +184,7 @@ class Request(Struct):
     is_uniform: U8  # The destination is uniform registers.
     is_described: U8  # Set with the fields above, for a driver that observes to clear.
     words: U8  # Of data.
+    width: U8  # Lanes in each word of data, as in a register.
     gap: I32  # Between the two halves of the destination of a load of 32 bytes.
     place: int
     combine: int
@@ -190,9 +194,9 @@ class Request(Struct):
     constant_lanes: int
     remote_lanes: int  # Those of the shared ones that reach another block's.
     lock: int
-    values: Annotated[Ptr[int], WIDTH]  # Addresses, for an access.
-    hosts: Annotated[Ptr[int], WIDTH]
-    data: Annotated[Ptr[U32], WIDEST_ACCESS * WIDTH]
+    values: Annotated[Ptr[int], WIDEST]  # Addresses, for an access.
+    hosts: Annotated[Ptr[int], WIDEST]
+    data: Annotated[Ptr[U32], WIDEST_ACCESS * WIDEST]
     staged: Annotated[Ptr[U32], WIDEST_ACCESS]  # One lane's words, side by side.
 
 
@@ -231,15 +235,13 @@ class Context(Struct):
     stopped_warp: Warp  # Whose event ended up in Python.
     stopped_lane: int
     request: Annotated[Request, IN_PLACE]
-    scratch: Annotated[Ptr[U32], (WIDEST_ACCESS + 1) * WIDTH]
+    scratch: Annotated[Ptr[U32], (WIDEST_ACCESS + 1) * WIDEST]
     box: Annotated[Box, IN_PLACE]
     footprint: Annotated[Footprint, IN_PLACE]
 
 
 INSTRUCTION_SIZE = size_of(Instruction)
 BLOCK_SIZE = size_of(Block)
-REQUEST_SIZE = size_of(Request)
 REGISTERS_OFFSET = size_of(Warp)
-REQUEST_DATA_OFFSET = offset_of(Request, "data")
 POLL_COST = 64  # What looking at memory that another warp may change costs of the budget.
 CLOCK_STEP = 32  # How far an unmodelled clock moves each time it is read, so that timed waits end.

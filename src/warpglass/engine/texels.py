@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warpglass.engine.emitter import Cell, Fields, Memory, when
-from warpglass.engine.state import WIDTH
+from warpglass.engine.state import NARROW
 from warpglass.engine.texture_state import Encoding
 from warpglass.lanes.minifloats import F16, widen
 from warpglass.lanes.values import F32, S32, U32, Value, select
@@ -35,12 +35,12 @@ class Texels:
         return select(self._is_tiled, tiled, byte) + self._level["offset"]
 
     def read(self, offsets: Value, channels: Sequence[int], is_border: Value | None = None) -> list[Value]:
-        return [self._channel(offsets.spread(WIDTH), number, is_border) for number in channels]
+        return [self._channel(offsets.spread(NARROW), number, is_border) for number in channels]
 
     def _channel(self, offsets: Value, number: int, is_border: Value | None) -> Value:
         descriptor = self._descriptor
         channel = descriptor.follow("channels", offsets.constant(number))
-        bits, border = channel["bits"], channel["border"].spread(WIDTH)
+        bits, border = channel["bits"], channel["border"].spread(NARROW)
         result = Cell(border)
         with when(bits != 0):
             # Narrow texels come out of the aligned word around them, which is on the same page.

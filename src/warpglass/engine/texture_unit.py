@@ -6,7 +6,7 @@ from functools import reduce
 from operator import add, mul, or_
 
 from warpglass.engine.emitter import Cell, Fields, each_lane, when
-from warpglass.engine.state import WIDTH
+from warpglass.engine.state import NARROW
 from warpglass.engine.texels import Texels
 from warpglass.engine.texture_state import CORNERS, SLOT_BITS, TAPS, Use
 from warpglass.lanes import filtering, warp
@@ -41,7 +41,7 @@ class _Corners:
     """The texels around each lane's place in one level."""
 
     def __init__(self, descriptor: Fields, texels: Texels, at: Lookup, is_linear: Value) -> None:
-        coordinates = [word.spread(WIDTH).view(F32) for word in at.coordinates]
+        coordinates = [word.spread(NARROW).view(F32) for word in at.coordinates]
         is_normalized, layer, depth = descriptor["is_normalized"] != 0, at.layer, texels.sizes[2]
         if at.is_cube:
             face, *coordinates = filtering.cube_face(*coordinates)
@@ -88,7 +88,7 @@ class Unit(TextureUnit):
             is_linear, blends_levels = descriptor["is_linear"] != 0, descriptor["blends_levels"] != 0
             blends = is_linear | blends_levels
             # In double precision the products are exact, so that equal texels blend into themselves.
-            sums = [Cell(self._zero.constant(0, F64).spread(WIDTH)) for _ in channels]
+            sums = [Cell(self._zero.constant(0, F64).spread(NARROW)) for _ in channels]
             with self._levels(descriptor, lanes, level, gradients) as (number, users, share):
                 texels = Texels(descriptor, number)
                 corners = _Corners(descriptor, texels, at, is_linear)
@@ -97,7 +97,7 @@ class Unit(TextureUnit):
                     offsets, is_border, weight = corners[corner]
                     words = texels.read(offsets, channels, is_border)
                     tap = (number & 1) * CORNERS + corner
-                    self._note(descriptor, tap, offsets, users & ~ballot(is_border, WIDTH), is_linear)
+                    self._note(descriptor, tap, offsets, users & ~ballot(is_border, NARROW), is_linear)
                     with when(blends):
                         counts = lanes_of(users) & (weight != 0)
                         factor = (
@@ -117,7 +117,7 @@ class Unit(TextureUnit):
             texels = Texels(descriptor, self._zero)
             parts = []
             for axis, index in _by_axis(at):
-                lanes &= ballot(index < texels.sizes[axis], WIDTH)
+                lanes &= ballot(index < texels.sizes[axis], NARROW)
                 parts.append(texels.along(axis, minimum(index, texels.sizes[axis] - 1)))
             offsets = reduce(add, parts)
             _merge(results, texels.read(offsets, channels), lanes)
@@ -133,7 +133,7 @@ class Unit(TextureUnit):
             with each_lane(self._zero.constant((1 << len(_GATHERED)) - 1)) as corner:
                 offsets, is_border, _ = corners[corner]
                 words = texels.read(offsets, [channel], is_border)
-                self._note(descriptor, corner, offsets, lanes & ~ballot(is_border, WIDTH), self._zero != 0)
+                self._note(descriptor, corner, offsets, lanes & ~ballot(is_border, NARROW), self._zero != 0)
                 for result, its_corner in zip(results, _GATHERED, strict=True):
                     with when(corner == its_corner):
                         _merge([result], words, lanes)
@@ -144,7 +144,7 @@ class Unit(TextureUnit):
         with self._objects(handle, Use.QUERY) as (descriptor, lanes):
             count = descriptor["level_count"]
             with each_lane((1 << count) - 1) as number:
-                _merge(results[:3], Texels(descriptor, number).sizes, lanes & ballot(level == number, WIDTH))
+                _merge(results[:3], Texels(descriptor, number).sizes, lanes & ballot(level == number, NARROW))
             _merge(results[3:], [count], lanes)
         return [each.value for each in results]
 
@@ -176,22 +176,22 @@ class Unit(TextureUnit):
             ends = [(texels.sizes[0] << texels.shift) & -size, *texels.sizes[1:]]
             outside, parts = self._zero, []
             for axis, index in _by_axis(at):
-                outside |= ballot(index >= ends[axis], WIDTH)
+                outside |= ballot(index >= ends[axis], NARROW)
                 last = ends[axis].view(S32) - (1 if axis else size)
                 index = maximum(minimum(index.view(S32), last), 0).view(U32)
                 parts.append(texels.along(axis, index) if axis else texels.along_bytes(index))
-            wrong = ballot(at.coordinates[0] & size - 1 != 0, WIDTH) & ~outside
+            wrong = ballot(at.coordinates[0] & size - 1 != 0, NARROW) & ~outside
             wrong = (wrong | outside if boundary is Boundary.TRAP else wrong) & lanes
             with when(wrong != 0, likely=False):
                 place = {axis: index.lane(first_lane(wrong)) for axis, index in _by_axis(at)}
                 where = (place.get(axis, 0) for axis in range(3))
                 self._fault(Event.BAD_SURFACE_ACCESS, wrong, at.handle, size, *where)
-            _merge(halves, split(reduce(add, parts).spread(WIDTH).to(U64) + descriptor["device"]), lanes)
+            _merge(halves, split(reduce(add, parts).spread(NARROW).to(U64) + descriptor["device"]), lanes)
             reaching.value |= lanes & ~outside if boundary is Boundary.IGNORE else lanes
         return Address(Space.SURFACE, self._zero.to(U64), halves[0].value, halves[1].value), reaching.value
 
     def _cells(self, count: int) -> list[Cell]:
-        return [Cell(self._zero.spread(WIDTH)) for _ in range(count)]
+        return [Cell(self._zero.spread(NARROW)) for _ in range(count)]
 
     def _fault(self, event: Event, lanes: Value, handle: Value, *arguments: Value | int) -> None:
         self._context["stopped_lane"] = first_lane(lanes)
@@ -206,7 +206,7 @@ class Unit(TextureUnit):
         builder.branch(body)
         builder.position_at_end(body)
         handle = handles.lane(first_lane(rest.value))
-        lanes = rest.value & ballot(handles == handle, WIDTH)
+        lanes = rest.value & ballot(handles == handle, NARROW)
         slot = minimum(handle & (1 << SLOT_BITS) - 1, launch["texture_slots"].to(U32) - 1)
         descriptor = launch.follow("textures", slot)
         with when((descriptor["handle"] != handle) | (descriptor["uses"] & uses != uses), likely=False):
@@ -227,7 +227,7 @@ class Unit(TextureUnit):
             if level is None:
                 width, height, _ = (size.to(F32) for size in Texels(descriptor, self._zero).sizes)
                 along_u, along_v = (
-                    [each.spread(WIDTH) * size for each in pair]
+                    [each.spread(NARROW) * size for each in pair]
                     for pair, size in ((gradients[:2], width), (gradients[2:], height))
                 )
                 level = filtering.level_of_gradients(along_u, along_v)
@@ -237,13 +237,13 @@ class Unit(TextureUnit):
             parts = filtering.split_level(
                 level + bias, limits[0], limits[1], descriptor["blends_levels"] != 0
             )
-            firsts.value, weights.value = (part.view(U32).spread(WIDTH) for part in parts)
+            firsts.value, weights.value = (part.view(U32).spread(NARROW) for part in parts)
             masks = select(weights.value != 0, self._zero + 3, 1) << firsts.value
             needed.value = warp.reduce("or", masks, lanes)
         with each_lane(needed.value) as number:
             second = select(firsts.value + 1 == number, weights.value, 0)
             share = select(firsts.value == number, WHOLE_WEIGHT - weights.value, second).view(S32)
-            yield number, lanes & ballot(share != 0, WIDTH), share
+            yield number, lanes & ballot(share != 0, NARROW), share
 
     @contextmanager
     def _observed(self) -> Iterator[None]:
@@ -262,10 +262,10 @@ class Unit(TextureUnit):
         with when(self._context["is_observed"] != 0, likely=False):
             mask, addresses = (
                 footprint.place("lanes") + tap * 4,
-                footprint.place("addresses") + tap * (8 * WIDTH),
+                footprint.place("addresses") + tap * (8 * NARROW),
             )
             mask.store(mask.load(U32) | lanes)
-            addresses.store_masked(offsets.spread(WIDTH).to(U64) + descriptor["cached"], lanes_of(lanes))
+            addresses.store_masked(offsets.spread(NARROW).to(U64) + descriptor["cached"], lanes_of(lanes))
             taps = footprint["taps"] = footprint["taps"] | 1 << tap.to(U64)
             parts = 1 + (is_filtered & (descriptor["texel_shift"] > _FILTERED_SHIFT)).to(U64)
             footprint["rounds"] = maximum(footprint["rounds"], intrinsic("ctpop", taps & 0x1111) * parts)

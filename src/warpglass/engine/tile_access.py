@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from warpglass.engine.emitter import Fields, Memory
-from warpglass.engine.state import WIDTH
+from warpglass.engine.state import NARROW
 from warpglass.lanes.fragments import TILE_ROWS, TILE_WORDS
 from warpglass.lanes.values import S64, U32, Value
 from warpglass.lanes.warp import ballot, concatenate
@@ -17,12 +17,12 @@ class TileAccess:
 
     def __init__(self, warp: Fields, context: Fields, addresses: Value, count: int) -> None:
         self._shared = Memory.at(warp.follow("block")["shared"])
-        self._addresses = addresses.spread(WIDTH) & OFFSET_MASK
+        self._addresses = addresses.spread(NARROW) & OFFSET_MASK
         self._count = count
         self.lanes = (1 << TILE_ROWS * count) - 1
         rows = (context.follow("launch")["shared_bytes"].view(S64) >> 4).to(U32)
-        self.outside = ballot(self._addresses >> 4 >= rows, WIDTH) & self.lanes
-        self.misaligned = ballot(self._addresses & ROW_BYTES - 1 != 0, WIDTH) & self.lanes
+        self.outside = ballot(self._addresses >> 4 >= rows, NARROW) & self.lanes
+        self.misaligned = ballot(self._addresses & ROW_BYTES - 1 != 0, NARROW) & self.lanes
 
     def load(self) -> list[Value]:
         return [
@@ -34,7 +34,7 @@ class TileAccess:
         for tile, words in enumerate(tiles):
             for row in range(TILE_ROWS):
                 self._row(tile, row).store(
-                    words.spread(WIDTH).pick(range(row * TILE_WORDS, (row + 1) * TILE_WORDS))
+                    words.spread(NARROW).pick(range(row * TILE_WORDS, (row + 1) * TILE_WORDS))
                 )
 
     def _row(self, tile: int, row: int) -> Memory:

@@ -26,14 +26,14 @@ class Address:
 class Machine(ABC):
     """Registers are named by places: warp-wide U32 values that come from the instruction's words.
 
-    Writes take effect after the last read, and only in enabled lanes. A declaration runs only if at
-    least one lane is enabled. `jump`, `leave` and the memory accesses come last in a declaration.
+    Writes take effect after the last read, and only in enabled lanes. Unless it is masked, a declaration runs
+    only if at least one lane is enabled. `jump`, `leave` and the memory accesses come last in a declaration.
     """
 
     builder: Any
     width: int
-    active: Value  # Masks, one bit per lane.
-    enabled: Value  # Active, with a true guard.
+    active: Value  # Masks, one bit per lane: U32 or U64.
+    enabled: Value  # Active, with a true guard; or, for a masked instruction, the warp's lane mask.
 
     @abstractmethod
     def word(self, index: int) -> Value:

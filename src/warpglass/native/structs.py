@@ -2,7 +2,7 @@
 
 A field is annotated with one of:
 
-    int, float, I32, U32, U16, U8     a number; integers of every width read as int
+    int, float, I32, U64, U32, ...    a number; integers of every width read as int
     SomeStruct                        a pointer to one
     Ptr[T]                            a pointer to an array of numbers or structs
     Annotated[Ptr[T], n]              an array of n, in place
@@ -30,6 +30,7 @@ from typing import (
 import numpy as np
 
 I32: TypeAlias = Annotated[int, ctypes.c_int32]
+U64: TypeAlias = Annotated[int, ctypes.c_uint64]  # Compiled code reads it as signed.
 U32: TypeAlias = Annotated[int, ctypes.c_uint32]
 U16: TypeAlias = Annotated[int, ctypes.c_uint16]
 U8: TypeAlias = Annotated[int, ctypes.c_uint8]

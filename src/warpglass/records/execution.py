@@ -95,6 +95,7 @@ class Role(Index):
     GROUP_PRODUCT = auto()
     GROUP_WAIT = auto()
     TEXTURE = auto()  # Or a surface access.
+    SETUP = auto()  # No instruction, but what the hardware does to a warp's registers before the first.
 
 
 # The generic address space. Windows are 4 GiB each, below every allocation and above a non-PIE host heap.
@@ -119,6 +120,7 @@ class WordKind(Index):
     UNIFORM_PREDICATE = auto()
     CONVERGENCE_BARRIER = auto()
     TARGET = auto()  # An instruction's index in the program.
+    LANE_MASK = auto()  # Its lower or its upper half.
 
 
 @dataclass(frozen=True)
@@ -176,6 +178,7 @@ class Decoded:
     listed: Listed
     refusal: str | None = None  # Why it cannot run, if that is known before its form is declared.
     ordering: Ordering = UNORDERED
+    is_masked: bool = False  # It runs in the lanes of the warp's lane mask, even if there is none.
     semantics: Semantics | None = None
 
 
@@ -190,3 +193,4 @@ class Program:
     driver_constants: Mapping[str, tuple[int, int]]
     shared_base: int  # The address of the kernel's first own byte of shared memory.
     uses_heap: bool
+    width: int = 32  # Lanes in a warp: 32 or 64.

@@ -6,7 +6,7 @@ from warpglass.engine.access import locate, transfer
 from warpglass.engine.bulk import open_box, place_row
 from warpglass.engine.journal import save_pages
 from warpglass.engine.run_driver import Worker
-from warpglass.engine.state import INSTRUCTION_SIZE, WIDTH, Box, Instruction, Request
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, Box, Instruction, Request
 from warpglass.engine.texture_state import TAPS
 from warpglass.native.primitives import call, compiled, entry_point
 from warpglass.native.structs import Ptr, Struct
@@ -33,7 +33,7 @@ class Observer(Struct):
     masks: Ptr[int]
     taken: Ptr[int]
     taken_count: int
-    lines: Annotated[Ptr[Line], TAPS * WIDTH]
+    lines: Annotated[Ptr[Line], TAPS * NARROW]
 
 
 @compiled
@@ -54,7 +54,7 @@ def _trace(observer: Observer, part: Line) -> None:
 @compiled
 def _observe(observer: Observer, request: Request) -> None:
     lanes = 0
-    for lane in range(WIDTH):  # Allocations lie above every window.
+    for lane in range(request.width):  # Allocations lie above every window.
         lanes |= int(request.values[lane] > CODE_WINDOW) << lane
     lanes &= request.lanes
     is_answered = request.access == Access.ATOMIC or request.access == Access.LOAD

@@ -1,11 +1,12 @@
 """The part of asynchronous operations that reaches beyond an SM, and so happens between quanta."""
 
+from warpglass.engine.access import copy_request
 from warpglass.engine.asynchronous import send
 from warpglass.engine.bulk import move_row, open_box
 from warpglass.engine.clusters import peer
 from warpglass.engine.mbarriers import owner_of
-from warpglass.engine.state import REQUEST_SIZE, WIDTH, Block
-from warpglass.native.primitives import NEVER, compiled, copy_bytes, count_bits, lowest_bit
+from warpglass.engine.state import NARROW, Block
+from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit
 from warpglass.records.asynchronous import RANK_SHIFT, Route, Update
 from warpglass.records.counters import Access
 from warpglass.records.execution import SIGNAL_WORD, Event
@@ -93,7 +94,7 @@ def commit_async(thread: Thread, event: Pending) -> int:
         _reach_cluster_barrier(thread, warp.block, event.left, there)
     if event.event == Event.CLUSTER_ARRIVE or event.event == Event.COMMIT_GROUP:
         return Event.NONE
-    copy_bytes(request.address, event.request.address, REQUEST_SIZE)
+    copy_request(request, event.request)
     following, warp.pc = warp.pc, event.left
     context.stopped_warp = warp
     fault = int(Event.NONE)
@@ -101,14 +102,14 @@ def commit_async(thread: Thread, event: Pending) -> int:
         fault = _bulk(thread, event)
     elif event.event == Event.SEND:
         fault = send(context, warp)
-        for lane in range(WIDTH):
+        for lane in range(NARROW):
             if not fault and request.lanes >> lane & 1:
-                barrier = request.data[SIGNAL_WORD * WIDTH + lane]
+                barrier = request.data[SIGNAL_WORD * NARROW + lane]
                 _complete_bytes(
                     peer(context.launch, warp.block, barrier >> RANK_SHIFT), barrier, request.size, there
                 )
     elif not request.arguments[0] & Update.AFTER_COPIES:
-        for lane in range(WIDTH):
+        for lane in range(NARROW):
             if request.lanes >> lane & 1:
                 expect_lane(owner_of(context, warp, lane), request, lane, there)
     if not fault:

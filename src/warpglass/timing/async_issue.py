@@ -3,7 +3,7 @@
 from warpglass.engine.asynchronous import perform
 from warpglass.engine.clusters import least_arrivals
 from warpglass.engine.mbarriers import check_barriers, owner_of, test_phase, update, update_lane
-from warpglass.engine.state import INSTRUCTION_SIZE, WIDTH, Block, Request
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, Block, Request
 from warpglass.native.primitives import NEVER, compiled, lowest_bit, view
 from warpglass.records.asynchronous import Update
 from warpglass.records.counters import Stall
@@ -56,7 +56,7 @@ def expect_lane(block: Block, request: Request, lane: int, time: int) -> None:
     due.barrier = request.values[lane]
     due.flags = request.arguments[0]
     due.arrivals = request.data[lane]
-    due.size = request.data[WIDTH + lane]
+    due.size = request.data[NARROW + lane]
 
 
 @compiled
@@ -110,7 +110,7 @@ def _test(thread: Thread, sm: Sm, flight: Flight, time: int) -> None:
     if test_phase(thread.context, flight.warp) != request.lanes or not request.arguments[1]:
         return
     first = lowest_bit(request.lanes)
-    for lane in range(WIDTH):
+    for lane in range(NARROW):
         differs = request.values[lane] != request.values[first] or request.data[lane] != request.data[first]
         if differs and request.lanes >> lane & 1:
             return

@@ -1,7 +1,7 @@
 """Completes asynchronous operations on their SM, and wakes the warps that wait for them."""
 
 from warpglass.engine.mbarriers import has_passed
-from warpglass.engine.state import WIDTH
+from warpglass.engine.state import NARROW
 from warpglass.native.primitives import NEVER, compiled, copy_bytes, lowest_bit, uint32s
 from warpglass.native.structs import size_of
 from warpglass.records.asynchronous import Route, Update
@@ -40,7 +40,7 @@ def absorb_async(thread: Thread, sm: Sm, event: Pending) -> None:
         if waiter.awaited == Awaited.GROUP and waiter.token == event.left:
             _resume(sm, flight, Stall.LONG_SCOREBOARD, done)
     elif event.event == Event.MBARRIER and event.request.arguments[0] & Update.AFTER_COPIES:
-        for lane in range(WIDTH):
+        for lane in range(NARROW):
             if event.request.lanes >> lane & 1:
                 expect_lane(flight.warp.block, event.request, lane, max(flight.loads_done, thread.chip.now))
 

@@ -1,15 +1,14 @@
 """The whole GPU: quanta on any number of host threads, and between them the commit in (cycle, SM) order."""
 
-from warpglass.engine.access import transfer
+from warpglass.engine.access import copy_request, transfer
 from warpglass.engine.clusters import peer
 from warpglass.engine.journal import save_pages
-from warpglass.engine.state import REQUEST_DATA_OFFSET, Block
+from warpglass.engine.state import Block
 from warpglass.native.primitives import (
     NEVER,
     call,
     compare_exchange,
     compiled,
-    copy_bytes,
     entry_point,
     fetch_add,
     load_acquire,
@@ -193,7 +192,7 @@ def _commit(thread: Thread) -> int:
         else:
             context.stopped_warp = event.flight.warp
             context.stopped_lane = event.lane
-            copy_bytes(context.request.address, event.request.address, REQUEST_DATA_OFFSET)
+            copy_request(context.request, event.request)
             context.request.is_described = 0
             return event.event
     return Event.NONE

@@ -1,7 +1,8 @@
 """Each SM's events of the current quantum, and how it sees its own stores before they are committed."""
 
-from warpglass.engine.state import HALF_WORDS, REGISTER_BYTES, REQUEST_DATA_OFFSET, WIDTH, Request, Warp
-from warpglass.native.primitives import compiled, copy_bytes, lowest_bit, uint8s, uint32s
+from warpglass.engine.access import copy_request
+from warpglass.engine.state import HALF_WORDS, Request, Warp
+from warpglass.native.primitives import compiled, lowest_bit, uint8s, uint32s
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access
 from warpglass.records.execution import Policy
@@ -26,7 +27,7 @@ def keep_request(sm: Sm, event: Pending, request: Request) -> None:
     """Operands are read at issue, so the event takes a copy."""
     event.request = sm.requests[sm.request_count]
     sm.request_count += 1
-    copy_bytes(event.request.address, request.address, REQUEST_DATA_OFFSET + request.words * REGISTER_BYTES)
+    copy_request(event.request, request)
 
 
 @compiled
@@ -76,12 +77,12 @@ def awaits_commit(sm: Sm, load: Request, lines: Ptr[Line], count: int) -> bool:
 
 @compiled
 def _overlay(warp: Warp, load: Request, lane: int, store: Request, writer: int) -> None:
-    start = store.values[writer] - load.values[lane]
+    start, register_bytes = store.values[writer] - load.values[lane], 4 * load.width
     for byte in range(max(start, 0), min(start + store.size, load.size)):
         source = byte - start
-        value = uint8s(store.data.address + (source >> 2) * REGISTER_BYTES + 4 * writer)[source & 3]
+        value = uint8s(store.data.address + (source >> 2) * register_bytes + 4 * writer)[source & 3]
         place = load.place + (load.gap if byte >> 2 >= HALF_WORDS else 0)
-        uint8s(warp.address + place + (byte >> 2) * REGISTER_BYTES + 4 * lane)[byte & 3] = value
+        uint8s(warp.address + place + (byte >> 2) * register_bytes + 4 * lane)[byte & 3] = value
     if load.is_signed:
         register = uint32s(warp.address + load.place)
         sign = 1 << (8 * load.size - 1)
@@ -99,7 +100,7 @@ def forward_stores(sm: Sm, warp: Warp, load: Request, lanes: int, lines: Ptr[Lin
             writers &= writers - 1
             start, size = event.request.values[writer], event.request.size
             readers = 0
-            for lane in range(WIDTH):
+            for lane in range(load.width):
                 readers |= int(-size < start - load.values[lane] < load.size) << lane
             readers &= lanes
             while readers:

@@ -2,8 +2,9 @@
 
 from warpglass.engine.access import locate
 from warpglass.engine.control import resolve
-from warpglass.engine.state import ALL_LANES, INSTRUCTION_SIZE, REGISTER_BYTES, Instruction, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, Instruction, Warp
 from warpglass.native.primitives import NEVER, call, compiled, count_bits, lowest_bit, prefetch, uint32s, view
+from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Count, Space, Stall, Total
 from warpglass.records.execution import Event, Role
 from warpglass.timing.async_issue import issue_async, tell_cluster
@@ -50,7 +51,7 @@ def prefetch_operands(warp: Warp) -> None:
     words = view(Instruction, warp.pc).words
     for index in range(_PREFETCHED_WORDS):
         prefetch(warp.address + (words[index] & _PLACE_MASK))
-        prefetch(warp.address + (words[index] & _PLACE_MASK) + REGISTER_BYTES // 2)
+        prefetch(warp.address + (words[index] & _PLACE_MASK) + CACHE_LINE)
 
 
 @compiled
@@ -102,6 +103,14 @@ def prepare(thread: Thread, sm: Sm, flight: Flight) -> None:
     scheduler.first_free[position] = first
     scheduler.second_free[position] = second
     scheduler.throttled[position] = max(min(first, second) - flight.charged_until, 0)
+
+
+@compiled
+def set_up(thread: Thread, warp: Warp) -> None:
+    """Fills a new warp's registers, which takes no time and counts as no instruction."""
+    timed = thread.timed[_index_at(thread, warp.pc)]
+    if timed.role == Role.SETUP:
+        call(timed.handler, warp.address, warp.pc, warp.active, thread.context.address)
 
 
 @compiled
@@ -244,7 +253,9 @@ def _after_control(thread: Thread, sm: Sm, flight: Flight, timed: Timed, event: 
 
 @compiled
 def _enabled_lanes(warp: Warp, timed: Timed) -> int:
-    guard = uint32s(warp.address + timed.guard)[0] if timed.guard else ALL_LANES
+    if timed.is_masked:
+        return warp.lane_mask
+    guard = uint32s(warp.address + timed.guard)[0] if timed.guard else -1
     return warp.active & (guard ^ timed.guard_flip)
 
 
@@ -254,7 +265,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     context, time, position = thread.context, scheduler.next_time, scheduler.next_position
     flight = sm.flights[position * SCHEDULERS + scheduler.index]
     warp, slot = flight.warp, flight.slot
-    pc, active = warp.pc, warp.active
+    pc, active, mask = warp.pc, warp.active, warp.lane_mask
     index = _index_at(thread, pc)
     timed = thread.timed[index]
     if not slot.has_issued:
@@ -271,7 +282,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     scheduler.ready[position] = NEVER
     enabled = _enabled_lanes(warp, timed)
     timed.counts[Count.EXECUTED] += 1
-    timed.counts[Count.ACTIVE_LANES] += count_bits(active)
+    timed.counts[Count.ACTIVE_LANES] += count_bits(enabled if timed.is_masked else active)
     timed.counts[Count.ENABLED_LANES] += count_bits(enabled)
 
     warp.clock = time
@@ -279,7 +290,9 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     event = call(timed.handler, warp.address, pc, active, context.address)
     fault = int(Event.NONE)
     thread.is_located = int(event == Event.ACCESS)
-    split = enabled if enabled != active else 0
+    split = enabled if enabled != active and not timed.is_masked else 0
+    if mask & ~warp.lane_mask and mask & warp.lane_mask and timed.role == Role.BRANCH:
+        _note_divergence(thread, flight, timed, index, mask & warp.lane_mask)
     if event == Event.ACCESS:
         fault = locate(context, warp)
     elif Event.MBARRIER <= event < Event.HOST_CALL:

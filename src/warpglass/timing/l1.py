@@ -1,7 +1,8 @@
 """An SM's side of a memory instruction: shared banks, the constant cache and the sectored L1."""
 
 from warpglass.engine.access import find_region, locate, transfer
-from warpglass.engine.state import REGISTER_BYTES, WIDTH, Request
+from warpglass.engine.masks import lanes_with
+from warpglass.engine.state import Request
 from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit, skip
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access, Count, Space, Total, Traffic
@@ -68,8 +69,7 @@ def _read_constants(thread: Thread, sm: Sm, flight: Flight, timed: Timed, lanes:
     passes = arrival = 0
     while lanes:
         address = request.values[lowest_bit(lanes)]
-        for lane in range(WIDTH):
-            lanes &= ~(int(request.values[lane] == address) << lane)
+        lanes &= ~lanes_with(request.values, lanes)
         passes += 1
         line = (address & _LOW_HALF) // thread.figures.constant_line_bytes + 1
         arrival = max(arrival, constant_arrival(thread, sm, line, time))
@@ -104,7 +104,7 @@ def _shared_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -
 @compiled
 def _copy_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -> int:
     """What a cp.async's writing costs in the banks."""
-    for lane in range(WIDTH):
+    for lane in range(request.width):
         thread.addresses[lane] = request.data[lane]
     group = lanes_per_pass(thread.addresses, lanes, request.size, False)
     passes = bank_passes(thread, thread.addresses, lanes, request.size, group, True)
@@ -136,7 +136,7 @@ def _find_global_lines(thread: Thread, request: Request, lanes: int, lines: Ptr[
         launch = thread.context.launch
         shift = launch.regions[find_region(launch, addresses[lowest_bit(lanes)])].to_cache
         addresses = thread.addresses
-        for lane in range(WIDTH):
+        for lane in range(request.width):
             addresses[lane] = request.values[lane] + shift
     count = coalesce(addresses, lanes, request.size, lines)
     group = lanes_per_pass(addresses, lanes, request.size, request.access == Access.LOAD)
@@ -154,15 +154,15 @@ def _find_local_lines(
     launch = thread.context.launch
     start = (
         thread.chip.local_base
-        + (sm.index * launch.warp_slots + flight.warp.slot) * WIDTH * launch.local_bytes
+        + (sm.index * launch.warp_slots + flight.warp.slot) * request.width * launch.local_bytes
     )
     count = 0
     thread.passes = max(request.size >> 2, 1)  # Each lane has a bank of its own.
     for word in range(thread.passes):
-        for lane in range(WIDTH):
+        for lane in range(request.width):
             offset = request.values[lane] & _LOW_HALF
             thread.addresses[lane] = (
-                start + (offset & ~3) * WIDTH + word * REGISTER_BYTES + lane * 4 + (offset & 3)
+                start + ((offset & ~3) + word * 4) * request.width + lane * 4 + (offset & 3)
             )
         count += coalesce(thread.addresses, lanes, min(request.size, 4), skip(lines, count))
     return count

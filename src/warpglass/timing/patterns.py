@@ -1,13 +1,28 @@
 """What a warp's addresses cost: lines and sectors in L1, and passes through the banks."""
 
-from warpglass.engine.state import ALL_LANES, WIDTH
-from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit
+from warpglass.engine.masks import first_lanes, reach
+from warpglass.engine.state import NARROW
+from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit, skip
 from warpglass.native.structs import Ptr
 from warpglass.timing.state import LINE_BYTES, LINE_SHIFT, SECTOR_BYTES, SECTORS, Line, Thread
 from warpglass.timing.tags import spread
 
 _WORD_BYTES = 4
-_ROW_BYTES = 128  # 32 banks of one word.
+_BANKS = 32
+_ROW_BYTES = _BANKS * _WORD_BYTES
+
+
+@compiled
+def _mark_elements(addresses: Ptr[int], lanes: int, shift: int, part: Line) -> int:
+    """Which of NARROW lanes lie in a line. Their elements in it gather in `part.done`, as yet unused."""
+    line = part.line
+    members = elements = 0
+    for lane in range(NARROW):
+        inside = (lanes >> lane) & int(addresses[lane] >> LINE_SHIFT == line)
+        members |= inside << lane
+        elements |= inside << ((addresses[lane] & (LINE_BYTES - 1)) >> shift)
+    part.done |= elements
+    return members
 
 
 @compiled
@@ -18,18 +33,18 @@ def coalesce(addresses: Ptr[int], lanes: int, size: int, lines: Ptr[Line]) -> in
     count = 0
     while lanes:
         line = addresses[lowest_bit(lanes)] >> LINE_SHIFT
-        members = elements = 0
-        for lane in range(WIDTH):
-            inside = (lanes >> lane) & int(addresses[lane] >> LINE_SHIFT == line)
-            members |= inside << lane
-            elements |= inside << ((addresses[lane] & (LINE_BYTES - 1)) >> shift)
+        part = lines[count]
+        part.line = line
+        part.done = 0
+        members = _mark_elements(addresses, lanes, shift, part)
+        if lanes >> NARROW:
+            members |= _mark_elements(skip(addresses, NARROW), lanes >> NARROW, shift, part) << NARROW
+        elements = part.done
         lanes &= ~members
         sectors = 0
         for sector in range(SECTORS):
             sectors |= int(elements >> sector * per_sector & ((1 << per_sector) - 1) != 0) << sector
-        part = lines[count]
         count += 1
-        part.line = line
         part.sectors = sectors
         part.weight = count_bits(sectors) + count_bits(members) - count_bits(elements)
         part.used = min(count_bits(elements) << shift, count_bits(members) * size)
@@ -65,10 +80,10 @@ def tag_passes(thread: Thread, lines: Ptr[Line], count: int) -> int:
 def _pairs_up(addresses: Ptr[int], lanes: int) -> bool:
     """Whether every lane shares its address with lane xor 1, or every lane with lane xor 2."""
     apart_by_one = apart_by_two = 0
-    for lane in range(WIDTH - 2):
+    for lane in range(NARROW - 2):
         apart_by_one |= int(addresses[lane] != addresses[lane + 1]) << lane
         apart_by_two |= int(addresses[lane] != addresses[lane + 2]) << lane
-    apart_by_one |= int(addresses[WIDTH - 2] != addresses[WIDTH - 1]) << (WIDTH - 2)
+    apart_by_one |= int(addresses[NARROW - 2] != addresses[NARROW - 1]) << (NARROW - 2)
     return (
         apart_by_one & lanes & lanes >> 1 & 0x55555555 == 0
         or apart_by_two & lanes & lanes >> 2 & 0x33333333 == 0
@@ -79,14 +94,14 @@ def _pairs_up(addresses: Ptr[int], lanes: int) -> bool:
 def lanes_per_pass(addresses: Ptr[int], lanes: int, size: int, is_load: bool) -> int:
     """Wide accesses go by half or quarter warps. Loads whose lanes pair up take twice as many at once."""
     if size <= _WORD_BYTES:
-        return WIDTH
+        return NARROW
     return _ROW_BYTES // size * (2 if is_load and _pairs_up(addresses, lanes) else 1)
 
 
 @compiled
 def least_passes(lanes: int, group: int) -> int:
     passes = 0
-    for start in range(0, WIDTH, group):
+    for start in range(0, reach(lanes), group):
         passes += int(lanes >> start & ((1 << group) - 1) != 0)
     return passes
 
@@ -98,16 +113,16 @@ def bank_passes(
     """For each group of lanes, the most distinct words in any bank; without `broadcasts`, the most lanes."""
     shift = lowest_bit(max(size, _WORD_BYTES))
     bank_mask = (_ROW_BYTES >> shift) - 1
-    if broadcasts:
+    if broadcasts and reach(lanes) == NARROW:
         low, high = NEVER, 0
-        for lane in range(WIDTH):
+        for lane in range(NARROW):
             low = min(low, addresses[lane] if lanes >> lane & 1 else NEVER)
             high = max(high, addresses[lane] if lanes >> lane & 1 else 0)
         if (high >> shift) - (low >> shift) <= bank_mask:
             return least_passes(lanes, group)
     passes = 0
-    for start in range(0, WIDTH, group):
-        rest = lanes & (ALL_LANES >> (WIDTH - group)) << start
+    for start in range(0, reach(lanes), group):
+        rest = lanes & first_lanes(group) << start
         used = deepest = 0
         while rest:
             unit = addresses[lowest_bit(rest)] >> shift
@@ -117,11 +132,11 @@ def bank_passes(
             used |= 1 << bank
             is_new = True
             for earlier in range(depth if broadcasts else 0):
-                if thread.bank_units[earlier * WIDTH + bank] == unit:
+                if thread.bank_units[earlier * _BANKS + bank] == unit:
                     is_new = False
                     break
             if is_new:
-                thread.bank_units[depth * WIDTH + bank] = unit
+                thread.bank_units[depth * _BANKS + bank] = unit
                 thread.bank_depth[bank] = depth + 1
                 deepest = max(deepest, depth + 1)
         passes += deepest

@@ -6,7 +6,7 @@ from typing import Any
 from warpglass.devices.schema import Device
 from warpglass.engine.handler_store import leaving_handler
 from warpglass.engine.image import Executable, place_of
-from warpglass.engine.state import ALL_LANES, WIDTH
+from warpglass.engine.state import NARROW_LANES
 from warpglass.native.structs import table_of
 from warpglass.records.execution import (
     CONSTANT_BANK_BYTES,
@@ -34,6 +34,7 @@ class Timetable:
 
     def __init__(self, executable: Executable, device: Device) -> None:
         self._device = device
+        self._width = executable.program.width
         self._pipes = list(device.pipes)
         instructions = executable.program.instructions
         self.timed = table_of(Timed, len(executable.table))
@@ -53,7 +54,7 @@ class Timetable:
     def _row(self, index: int, decoded: Decoded, previous: Schedule) -> dict[str, Any]:
         device, schedule, opcode = self._device, decoded.schedule, decoded.listed.opcode
         route = device.route(opcode, decoded.modifiers)
-        if route is None and opcode != "HOSTCALL":
+        if route is None and opcode != "HOSTCALL" and decoded.role != Role.SETUP:
             self.untimed[index] = f"{opcode} in time, because {device.name} has no route for it"
         pipes = [self._pipes.index(name) for name in route.pipes] if route else []
         pipe = device.pipes[route.pipes[0]] if route and pipes else None
@@ -63,7 +64,7 @@ class Timetable:
         bank, offset = schedule.constant or (0, -device.constant_line_bytes)
         return {
             "guard": place_of(*decoded.guard) if decoded.guard else 0,
-            "guard_flip": ALL_LANES * decoded.guard_negated,
+            "guard_flip": NARROW_LANES * decoded.guard_negated,
             "fetch_line": index * INSTRUCTION_BYTES // device.instruction_line_bytes,
             "constant_line": (bank * CONSTANT_BANK_BYTES + offset) // device.constant_line_bytes + 1,
             "latency": device.constant_latency if "LDC" in opcode else route.latency if route else 1,
@@ -73,10 +74,11 @@ class Timetable:
             "write_counter": NO_COUNTER if schedule.write_counter is None else schedule.write_counter,
             "read_counter": NO_COUNTER if schedule.read_counter is None else schedule.read_counter,
             "role": decoded.role,
+            "is_masked": decoded.is_masked,
             "first": queue if is_queued else pipes[0] if pipes else NO_PIPE,
             "second": queue if is_queued else pipes[-1] if pipes else NO_PIPE,
             "pipe": pipes[0] if pipes else 0,
-            "hold": route.passes * max(WIDTH // pipe.lanes, 1) if route and pipe else 0,
+            "hold": route.passes * max(self._width // pipe.lanes, 1) if route and pipe else 0,
             "is_global": opcode in _GLOBAL_OPCODES,
             "is_wide": not _WIDE_MODIFIERS.get(decoded.role, set()).isdisjoint(decoded.modifiers),
             "bank_reads": self._bank_reads(schedule, Schedule()) + self._bank_reads(schedule, previous),

@@ -6,7 +6,7 @@ from warpglass.native.primitives import NEVER, clear_bytes, compiled, int64s, lo
 from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Access
 from warpglass.timing.async_wake import absorb_async, wake_due
-from warpglass.timing.issue import fetch, issue, prepare
+from warpglass.timing.issue import fetch, issue, prepare, set_up
 from warpglass.timing.pipes import choose_warp
 from warpglass.timing.state import (
     FILTER_WORDS,
@@ -60,6 +60,7 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
         for position in range(SCHEDULER_WARPS):
             scheduler.age[position] += int(scheduler.age[position] < age)
         scheduler.age[flight.position] = 0
+        set_up(thread, flight.warp)
         fetch(thread, sm, flight, slot.start)
         prepare(thread, sm, flight)
 

@@ -3,7 +3,7 @@
 from enum import auto
 from typing import Annotated
 
-from warpglass.engine.state import Block, Context, Launch, Request, Warp
+from warpglass.engine.state import WIDEST, Block, Context, Launch, Request, Warp
 from warpglass.native.structs import IN_PLACE, U8, U32, Ptr, Struct, size_of
 from warpglass.records.counters import Access, Count, Index, Space, Stall, Total, Traffic
 from warpglass.timing.async_state import Unit
@@ -26,7 +26,7 @@ LINE_BYTES = 1 << LINE_SHIFT
 CHANNEL_SHIFT = 3
 SECTOR_BYTES = 32
 SECTORS = LINE_BYTES // SECTOR_BYTES
-MOST_LINES = 256  # Of one access: 32 lanes of 8 local words.
+MOST_LINES = 256  # Of one access: 32 lanes of 8 local words, or 64 of 4.
 FILTER_WORDS = 32
 CERTAIN = 1 << 16
 ACCESS_KINDS = len(Access)
@@ -93,6 +93,7 @@ class Timed(Struct):
     write_counter: U8
     read_counter: U8
     role: U8
+    is_masked: U8
     first: U8  # What it waits for: either of two pipes, or the queue.
     second: U8
     pipe: U8  # Behind the queue.
@@ -351,7 +352,7 @@ class Thread(Struct):
     pipe_busy: Annotated[Ptr[int], NO_PIPE + 1]
     bank_depth: Annotated[Ptr[int], 32]
     bank_units: Annotated[Ptr[int], 32 * 32]
-    addresses: Annotated[Ptr[int], 32]
+    addresses: Annotated[Ptr[int], WIDEST]
 
 
 FLIGHT_SIZE = size_of(Flight)

@@ -1,6 +1,6 @@
 """The texture unit: the lines that a fetch's texels lie in, and its time in the filter."""
 
-from warpglass.engine.state import WIDTH
+from warpglass.engine.state import NARROW
 from warpglass.engine.texture_state import Footprint
 from warpglass.native.primitives import compiled, count_bits, lowest_bit, skip
 from warpglass.native.structs import Ptr
@@ -18,7 +18,7 @@ def texel_lines(footprint: Footprint, lines: Ptr[Line]) -> int:
         tap = lowest_bit(taps)
         taps &= taps - 1
         found = skip(lines, count)
-        for index in range(coalesce(skip(footprint.addresses, tap * WIDTH), footprint.lanes[tap], 1, found)):
+        for index in range(coalesce(skip(footprint.addresses, tap * NARROW), footprint.lanes[tap], 1, found)):
             line, sectors = found[index].line, found[index].sectors
             at = 0
             while at < count and lines[at].line != line:
