@@ -6,7 +6,6 @@ from enum import auto
 from typing import Any
 
 from warpglass.records.counters import Index, Listed
-from warpglass.records.ordering import UNORDERED, Ordering
 
 
 class Event(Index):
@@ -157,10 +156,14 @@ class Semantics:
     """What an instruction promises in the PTX memory model, for a front end whose code still tells."""
 
     # "access", "fence", "barrier", "warp_barrier" (which orders memory) or "collective" (which does not).
+    # Or "commit" and "wait", of `groups`; cp.async.wait_all is a "drain", which does both.
     kind: str
     order: str = "weak"  # Or volatile, mmio, relaxed, acquire, release, acq_rel or sc.
     scope: str | None = None  # warp, cta, cluster, gpu or sys.
     is_aligned: bool = False  # A barrier that all lanes of a warp must reach at the same instruction.
+    compares: bool = False  # An atomic that writes only if it finds the expected value.
+    groups: tuple[str, ...] = ()  # "copies" (cp.async), "bulk" or "products" (wgmma).
+    groups_left: int = 0  # That a wait leaves in flight.
 
 
 @dataclass(frozen=True)
@@ -177,7 +180,6 @@ class Decoded:
     schedule: Schedule
     listed: Listed
     refusal: str | None = None  # Why it cannot run, if that is known before its form is declared.
-    ordering: Ordering = UNORDERED
     is_masked: bool = False  # It runs in the lanes of the warp's lane mask, even if there is none.
     semantics: Semantics | None = None
 
