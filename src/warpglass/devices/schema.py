@@ -132,7 +132,7 @@ class Device:
     pipes: Mapping[str, Pipe]
     routes: Mapping[str, Route]  # By opcode, or by opcode and one modifier: "IMAD", "IMAD.WIDE".
     # Clocks between two issues of a scheduler: 2 where the cores have a hot clock.
-    issue_interval: Annotated[int, Unit("clocks", 1, 8)] = 1
+    issue_interval: Annotated[int, Unit("clocks", 1, 8, power_of_two=True)] = 1
     issue_width: Annotated[int, Unit("instructions", 1, 2)] = 1  # Independent ones of one warp, in one issue.
     independent_threads: Switch = True  # Otherwise divergent paths run one after the other, from a stack.
     register_banks: Annotated[int, Unit("banks", 1, 4, power_of_two=True)]

@@ -18,6 +18,7 @@ from warpglass.timing.state import (
     MOST_QUEUED,
     SCHEDULERS,
     SECTOR_BYTES,
+    SM_WARPS,
     Cache,
     Chip,
     Figures,
@@ -63,6 +64,10 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         **{name: getattr(device, name) for name in layout(Figures)[0] if hasattr(device, name)},
         "memory_queue_depth": min(device.memory_queue_depth, MOST_QUEUED),
         "quantum": max(min(device.l2_latency, device.block_start_latency), 1),
+        "scheduler_warps": device.max_warps_per_sm // device.schedulers_per_sm,
+        "issues_jointly": device.issue_width > 1
+        or any(pipe.schedulers > 1 for pipe in device.pipes.values())
+        or any(route.is_alone for route in device.routes.values()),
         "store_window": 2 * device.dram_latency,
         "block_dispatch_clocks": device.block_dispatch_clocks / share,
         "dram_channels": channels,
@@ -84,7 +89,9 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
 class Assembly:
     """Owns the memory behind `chip`."""
 
-    def __init__(self, execution: Execution, warm: WarmCaches, portion: Portion) -> None:
+    def __init__(
+        self, execution: Execution, warm: WarmCaches, portion: Portion, scoreboard_size: int
+    ) -> None:
         device, launch = execution.device, execution.launch
         self._storage: list[np.ndarray] = []
         self.sm_count = min(launch.sm_count, launch.slot_count)
@@ -103,6 +110,7 @@ class Assembly:
         self._give_each_sm(offset_of(Sm, "requests"), events * size_of(Request))
         self._give_each_sm(offset_of(Sm, "lines"), (events + 1) * MOST_LINES * size_of(Line))
         self._give_each_sm(offset_of(Sm, "unit"), size_of(Unit))
+        self._give_each_sm(offset_of(Sm, "results"), 8 * scoreboard_size * SM_WARPS)
         l1_bytes = device.l1_bytes - execution.occupancy.carveout_bytes
         self._add_sm_cache("l1", l1_bytes // LINE_BYTES, device.l1_ways)
         self._sms[:, (offset_of(Sm, "l1") + offset_of(Cache, "is_rough")) // 8] = True
@@ -145,7 +153,11 @@ class Assembly:
             marks=self.marks,
             mark_count=len(self.marks),
         )
-        self.chip.figures.fill(**figures)
+        self.chip.figures.fill(
+            **figures,
+            scoreboard_size=scoreboard_size,
+            pipe_schedulers=[pipe.schedulers for pipe in device.pipes.values()],
+        )
         if len(portion.sharing):
             self._storage.append(zeroed(8 * ROWS * device.l2_ways * whole_sets))
             self.chip.borrowed.fill(rows=self._storage[-1], sets=whole_sets, ways=device.l2_ways)

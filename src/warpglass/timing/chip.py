@@ -64,7 +64,7 @@ def begin(thread: Thread) -> int:
         sm = chip.sms[index]
         sm.index = index
         sm.partition = index % chip.figures.l2_partitions
-        reset(sm)
+        reset(sm, chip.figures)
     for index in range(chip.launch.slot_count):
         sm = chip.sms[index % chip.sm_count]
         slot = sm.slots[index // chip.sm_count]

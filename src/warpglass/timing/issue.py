@@ -12,7 +12,8 @@ from warpglass.timing.events import keep_request, post
 from warpglass.timing.group_products import groups_done, start_product
 from warpglass.timing.l1 import access_memory, constant_arrival
 from warpglass.timing.pipes import choose_warp, enter_pipe, enter_queue, is_queued, read_operands
-from warpglass.timing.state import NO_COUNTER, SCHEDULERS, Flight, Kind, Scheduler, Sm, Thread, Timed
+from warpglass.timing.scoreboard import TIME_SHIFT, UNANSWERED, latest_operand, note_results, stall_of
+from warpglass.timing.state import NO_COUNTER, Flight, Kind, Scheduler, Sm, Thread, Timed
 from warpglass.timing.tags import fetch_whole
 
 _PREFETCHED_WORDS = 4
@@ -74,6 +75,9 @@ def prepare(thread: Thread, sm: Sm, flight: Flight) -> None:
             long = max(long, flight.counter_free[counter])
         else:
             short = max(short, flight.counter_free[counter])
+    operand = latest_operand(flight, timed) if timed.register_count else 0
+    if operand >= UNANSWERED:
+        return
     flight.is_blocked = 0
     _charge(flight, timed, Stall.WAIT, flight.stalled_until)
     if (
@@ -87,6 +91,8 @@ def prepare(thread: Thread, sm: Sm, flight: Flight) -> None:
         _charge(flight, timed, Stall.NO_INSTRUCTION, flight.fetched_at)
         _charge(flight, timed, Stall.LONG_SCOREBOARD, long)
         _charge(flight, timed, Stall.SHORT_SCOREBOARD, short)
+    if operand:
+        _charge(flight, timed, stall_of(operand), operand >> TIME_SHIFT)
     if timed.constant_line and timed.write_counter == NO_COUNTER:
         _charge(
             flight,
@@ -126,8 +132,9 @@ def _charge_issue(scheduler: Scheduler, flight: Flight, timed: Timed, time: int)
         )
         timed.stalls[Stall.DISPATCH_STALL] += banks
         timed.stalls[Stall.NOT_SELECTED] += waited - throttled - banks
-    timed.stalls[Stall.SELECTED] += 1
-    flight.charged_until = time + 1
+    interval = scheduler.clock_mask + 1
+    timed.stalls[Stall.SELECTED] += interval
+    flight.charged_until = time + interval
     # A yield costs the warp the next cycle even if no other wants it.
     flight.stalled_until = time + max(timed.stall, 1 + timed.yields)
 
@@ -201,6 +208,7 @@ def _use_pipes(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) 
     """Occupies what the instruction needs, and sets its dependence counters."""
     request, figures = thread.context.request, thread.figures
     thread.left = time
+    unanswered = flight.pending
     if request.is_described:
         request.is_described = 0
         flight.has_accessed |= int(request.space != Space.CONSTANT)
@@ -213,6 +221,8 @@ def _use_pipes(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) 
         done = thread.left + timed.latency
         if timed.constant_line and timed.write_counter != NO_COUNTER:
             done = max(thread.left, constant_arrival(thread, sm, timed.constant_line, time)) + timed.latency
+    if timed.write_count:
+        note_results(flight, timed, done, flight.pending - unanswered)
     if timed.read_counter != NO_COUNTER:
         read = min(thread.left + figures.operand_read_latency, done)
         flight.counter_free[timed.read_counter] = max(flight.counter_free[timed.read_counter], read)
@@ -263,7 +273,7 @@ def _enabled_lanes(warp: Warp, timed: Timed) -> int:
 def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     """Executes the scheduler's chosen instruction at its time."""
     context, time, position = thread.context, scheduler.next_time, scheduler.next_position
-    flight = sm.flights[position * SCHEDULERS + scheduler.index]
+    flight = sm.flights[position * thread.figures.schedulers_per_sm + scheduler.index]
     warp, slot = flight.warp, flight.slot
     pc, active, mask = warp.pc, warp.active, warp.lane_mask
     index = _index_at(thread, pc)
@@ -276,7 +286,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     _charge_issue(scheduler, flight, timed, time)
     is_reusing = scheduler.favourite == position and scheduler.last_pc + INSTRUCTION_SIZE == pc
     read_operands(thread, scheduler, timed, is_reusing, time)
-    scheduler.floor = time + 1
+    scheduler.floor = flight.charged_until
     scheduler.favourite = -1 if timed.yields else position
     scheduler.last_pc = pc
     scheduler.ready[position] = NEVER

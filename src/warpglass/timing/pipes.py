@@ -7,6 +7,7 @@ from warpglass.timing.state import (
     NO_PIPE,
     QUEUE,
     SCHEDULER_WARPS,
+    WARP_ROW,
     Scheduler,
     Sm,
     Thread,
@@ -15,31 +16,38 @@ from warpglass.timing.state import (
 
 # Youngest-first would let spinning warps starve the one that they wait for, which no real GPU does.
 _LONGEST_NEGLECT = 4096
+_RANK_SHIFT, _TIME_SHIFT = 5, 11
 
 
 @compiled
-def choose_warp(scheduler: Scheduler) -> None:
-    """Stays with the last warp while it is ready, and otherwise takes the youngest that is."""
+def _best_of_row(scheduler: Scheduler, start: int) -> int:
     floor = max(scheduler.floor, scheduler.banks_free)
-    best = NEVER << 9
-    for position in range(SCHEDULER_WARPS):
+    best = NEVER << _TIME_SHIFT
+    for offset in range(WARP_ROW):
+        position = start + offset
         ready = scheduler.ready[position]
         time = max(max(ready, floor), min(scheduler.first_free[position], scheduler.second_free[position]))
         rank = scheduler.age[position] + 2
         rank = 1 if position == scheduler.favourite else rank
         rank = 0 if ready < floor - _LONGEST_NEGLECT else rank
-        best = min(best, time << 9 | rank << 4 | position)
-    scheduler.next_time = best >> 9
+        best = min(best, time << _TIME_SHIFT | rank << _RANK_SHIFT | position)
+    return best
+
+
+@compiled
+def choose_warp(scheduler: Scheduler) -> None:
+    """Stays with the last warp while it is ready, and otherwise takes the youngest that is."""
+    best = _best_of_row(scheduler, 0)
+    if scheduler.has_two_rows:
+        best = min(best, _best_of_row(scheduler, WARP_ROW))
+    scheduler.next_time = ((best >> _TIME_SHIFT) + scheduler.clock_mask) & ~scheduler.clock_mask
     scheduler.next_position = best & (SCHEDULER_WARPS - 1)
 
 
 @compiled
-def occupy(scheduler: Scheduler, resource: int, time: int, until: int) -> None:
-    """Marks a pipe or the queue busy, and adds that to the throttling of the warps that need it."""
-    scheduler.free[resource] = until
-    if until <= time + 1:
-        return
-    for position in range(SCHEDULER_WARPS):
+def _throttle_row(scheduler: Scheduler, start: int, resource: int, time: int, until: int) -> None:
+    for offset in range(WARP_ROW):
+        position = start + offset
         first, second = scheduler.first_free[position], scheduler.second_free[position]
         before = max(max(scheduler.ready[position], time + 1), min(first, second))
         first = until if scheduler.first[position] == resource else first
@@ -50,12 +58,36 @@ def occupy(scheduler: Scheduler, resource: int, time: int, until: int) -> None:
 
 
 @compiled
+def occupy(scheduler: Scheduler, resource: int, time: int, until: int) -> None:
+    """Marks a pipe or the queue busy, and adds that to the throttling of the warps that need it."""
+    scheduler.free[resource] = until
+    if until > time + 1:
+        _throttle_row(scheduler, 0, resource, time, until)
+        if scheduler.has_two_rows:
+            _throttle_row(scheduler, WARP_ROW, resource, time, until)
+
+
+@compiled
+def _deny_sharers(scheduler: Scheduler, pipe: int, sharers: int, time: int, until: int) -> None:
+    """The others lose the pipe in this very clock, and come first when it is next free."""
+    for flipped in range(1, sharers):
+        other = scheduler.sm.schedulers[scheduler.index ^ flipped]
+        occupy(other, pipe, time - 1, until)
+        choose_warp(other)
+        scheduler.sm.last_sharer = scheduler.index + 1
+
+
+@compiled
 def enter_pipe(thread: Thread, scheduler: Scheduler, timed: Timed, time: int) -> None:
-    pipe = timed.first if scheduler.free[timed.first] <= time else timed.second
+    takes_first = scheduler.free[timed.first] <= time
+    pipe = timed.first if takes_first else timed.second
+    hold = timed.hold if takes_first else timed.second_hold
     thread.pipe_instructions[pipe] += 1
-    thread.pipe_busy[pipe] += timed.hold
+    thread.pipe_busy[pipe] += hold
     if pipe != NO_PIPE:
-        occupy(scheduler, pipe, time, time + timed.hold)
+        occupy(scheduler, pipe, time, time + hold)
+        if timed.shares_pipe:
+            _deny_sharers(scheduler, pipe, thread.figures.pipe_schedulers[pipe], time, time + hold)
 
 
 @compiled

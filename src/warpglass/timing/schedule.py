@@ -1,7 +1,10 @@
 """A kernel's instructions as the cycle model sees them on one device."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from warpglass.devices.schema import Device
 from warpglass.engine.handler_store import leaving_handler
@@ -17,6 +20,7 @@ from warpglass.records.execution import (
     Role,
     Schedule,
 )
+from warpglass.timing.scoreboard import Producer
 from warpglass.timing.state import BANKS, GLOBAL_QUEUE, GROUPS, NO_COUNTER, NO_PIPE, QUEUE, Timed
 
 _GLOBAL_OPCODES = frozenset({"LDG", "STG", "LD", "ST", "LDL", "STL", "ATOM", "ATOMG", "RED", "REDG"})
@@ -34,7 +38,6 @@ class Timetable:
 
     def __init__(self, executable: Executable, device: Device) -> None:
         self._device = device
-        self._width = executable.program.width
         self._pipes = list(device.pipes)
         instructions = executable.program.instructions
         self.timed = table_of(Timed, len(executable.table))
@@ -49,7 +52,18 @@ class Timetable:
             previous = decoded.schedule
         for name in rows[0]:
             self.timed[name][:-1] = [row[name] for row in rows]
+        self._add_scoreboard([each.schedule for each in instructions])
         self.timed["handler"][list(self.untimed)] = leaving_handler(Event.UNSUPPORTED)
+
+    def _add_scoreboard(self, schedules: Sequence[Schedule]) -> None:
+        lists = [(*each.writes, *each.reads) for each in schedules]
+        known, entries = np.unique([register for each in lists for register in each], return_inverse=True)
+        self.scoreboard_size = len(known)
+        self._entries = entries.astype(np.uint32)
+        counts = np.array([len(each) for each in lists])
+        self.timed["register_count"][:-1] = counts
+        self.timed["write_count"][:-1] = [len(each.writes) for each in schedules]
+        self.timed["registers"][:-1] = self._entries.ctypes.data + 4 * (counts.cumsum() - counts)
 
     def _row(self, index: int, decoded: Decoded, previous: Schedule) -> dict[str, Any]:
         device, schedule, opcode = self._device, decoded.schedule, decoded.listed.opcode
@@ -58,9 +72,11 @@ class Timetable:
             self.untimed[index] = f"{opcode} in time, because {device.name} has no route for it"
         pipes = [self._pipes.index(name) for name in route.pipes] if route else []
         pipe = device.pipes[route.pipes[0]] if route and pipes else None
+        holds = device.holds(route) if route and pipes else [0]
         is_access = decoded.role == Role.MEMORY and schedule.constant is None and "LDC" not in opcode
         is_queued = is_access or (pipe is not None and pipe.per_sm)
         queue = GLOBAL_QUEUE if opcode in _GLOBAL_OPCODES else QUEUE
+        producer = Producer.SHORT if is_queued else Producer.FIXED
         bank, offset = schedule.constant or (0, -device.constant_line_bytes)
         return {
             "guard": place_of(*decoded.guard) if decoded.guard else 0,
@@ -78,7 +94,11 @@ class Timetable:
             "first": queue if is_queued else pipes[0] if pipes else NO_PIPE,
             "second": queue if is_queued else pipes[-1] if pipes else NO_PIPE,
             "pipe": pipes[0] if pipes else 0,
-            "hold": route.passes * max(self._width // pipe.lanes, 1) if route and pipe else 0,
+            "hold": holds[0],
+            "second_hold": holds[-1],
+            "shares_pipe": any(device.pipes[self._pipes[each]].schedulers > 1 for each in pipes),
+            "is_alone": route is not None and route.is_alone,
+            "producer": Producer.LONG if queue == GLOBAL_QUEUE else producer,
             "is_global": opcode in _GLOBAL_OPCODES,
             "is_wide": not _WIDE_MODIFIERS.get(decoded.role, set()).isdisjoint(decoded.modifiers),
             "bank_reads": self._bank_reads(schedule, Schedule()) + self._bank_reads(schedule, previous),
@@ -93,6 +113,7 @@ class Timetable:
         shared = self._device.routes.get("LDSM")
         return row | {
             "hold": hold,
+            "second_hold": math.ceil(row["second_hold"] * work.tiles),
             "latency": max(row["latency"] + hold - row["hold"], 1),
             "shared_pipe": self._pipes.index(shared.pipes[0]) if shared and shared.pipes else 0,
             "wavefronts": work.wavefronts,

@@ -41,7 +41,7 @@ class Simulator(Driver):
         execution.refusals = {**timetable.untimed, **execution.refusals}
         self._timetable = timetable
         self._warm = warm
-        self._assembly = Assembly(execution, warm, portion or Portion())
+        self._assembly = Assembly(execution, warm, portion or Portion(), timetable.scoreboard_size)
         self._chip = self._assembly.chip
         self._threads: list[Thread] = []
         self._tables: list[np.ndarray] = []

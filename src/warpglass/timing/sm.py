@@ -2,17 +2,21 @@
 
 from warpglass.engine.blocks import open_slot, start_block, warp_of
 from warpglass.engine.state import INSTRUCTION_SIZE
-from warpglass.native.primitives import NEVER, clear_bytes, compiled, int64s, lowest_bit, prefetch
+from warpglass.native.primitives import NEVER, clear_bytes, compiled, int64s, lowest_bit, prefetch, skip
 from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Access
 from warpglass.timing.async_wake import absorb_async, wake_due
+from warpglass.timing.dual_issue import follow_issue
 from warpglass.timing.issue import fetch, issue, prepare, set_up
 from warpglass.timing.pipes import choose_warp
+from warpglass.timing.scoreboard import note_results
 from warpglass.timing.state import (
     FILTER_WORDS,
     FLIGHT_SIZE,
     SCHEDULER_WARPS,
     SCHEDULERS,
+    WARP_ROW,
+    Figures,
     Kind,
     Pending,
     Slot,
@@ -23,11 +27,14 @@ from warpglass.timing.tags import arrival_of, set_arrival
 
 
 @compiled
-def reset(sm: Sm) -> None:
+def reset(sm: Sm, figures: Figures) -> None:
     sm.next_time = sm.due_time = NEVER
     for index in range(SCHEDULERS):
         scheduler = sm.schedulers[index]
         scheduler.index = index
+        scheduler.sm = sm
+        scheduler.has_two_rows = int(figures.scheduler_warps > WARP_ROW)
+        scheduler.clock_mask = figures.issue_interval - 1
         scheduler.favourite = -1
         for position in range(SCHEDULER_WARPS):
             scheduler.ready[position] = NEVER
@@ -36,7 +43,7 @@ def reset(sm: Sm) -> None:
 
 @compiled
 def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
-    launch = thread.context.launch
+    launch, figures = thread.context.launch, thread.figures
     if not slot.block.address:
         slot.block = open_slot(launch, slot.engine_slot)
     start_block(launch, slot.block, slot.number, sm.index)
@@ -52,8 +59,10 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
         flight.warp = warp_of(launch, slot.block, index)
         flight.warp.slot = place
         flight.slot = slot
-        flight.scheduler = scheduler = sm.schedulers[place % SCHEDULERS]
-        flight.position = place // SCHEDULERS
+        flight.scheduler = scheduler = sm.schedulers[place % figures.schedulers_per_sm]
+        flight.position = place // figures.schedulers_per_sm
+        flight.results = skip(sm.results, place * figures.scoreboard_size)
+        clear_bytes(flight.results.address, 8 * figures.scoreboard_size)
         flight.charged_until = slot.start
         flight.fetch_line = -2
         age = scheduler.age[flight.position]
@@ -92,6 +101,7 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
     counter = event.timed.write_counter
     flight.counter_free[counter] = max(flight.counter_free[counter], done)
     flight.counter_pending[counter] -= 1
+    note_results(flight, event.timed, done, -1)
     flight.accesses_done = max(flight.accesses_done, done)
     flight.pending -= 1
 
@@ -116,9 +126,11 @@ def _absorb(thread: Thread, sm: Sm) -> None:
 
 
 @compiled
-def _prefetch_warps(sm: Sm, horizon: int) -> None:
-    for place in range(SCHEDULERS * SCHEDULER_WARPS):
-        if sm.schedulers[place % SCHEDULERS].ready[place // SCHEDULERS] < horizon:
+def _prefetch_warps(sm: Sm, figures: Figures, horizon: int) -> None:
+    count = figures.schedulers_per_sm
+    shift = lowest_bit(count)
+    for place in range(figures.scheduler_warps << shift):
+        if sm.schedulers[place & (count - 1)].ready[place >> shift] < horizon:
             flight = sm.flights[place]
             for offset in range(0, FLIGHT_SIZE, CACHE_LINE):
                 prefetch(flight.address + offset)
@@ -140,7 +152,7 @@ def advance_sm(thread: Thread, sm: Sm) -> None:
     elif sm.next_time >= horizon:
         sm.issued = 0
         return
-    _prefetch_warps(sm, horizon)
+    _prefetch_warps(sm, thread.figures, horizon)
     issued = 0
     while True:
         # Ties go to each scheduler in turn, or the first would always win the pipes that they share.
@@ -154,8 +166,12 @@ def advance_sm(thread: Thread, sm: Sm) -> None:
             break
         scheduler = sm.schedulers[(sm.turn + best) & (SCHEDULERS - 1)]
         sm.turn = scheduler.index + 1
+        position = scheduler.next_position
         issue(thread, sm, scheduler)
-        choose_warp(scheduler)
+        if thread.figures.issues_jointly:
+            follow_issue(thread, sm, scheduler, position, best // SCHEDULERS)
+        else:
+            choose_warp(scheduler)
         issued += 1
     sm.next_time = min(best // SCHEDULERS, sm.due_time)
     sm.issued = issued

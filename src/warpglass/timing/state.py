@@ -4,12 +4,15 @@ from enum import auto
 from typing import Annotated
 
 from warpglass.engine.state import WIDEST, Block, Context, Launch, Request, Warp
-from warpglass.native.structs import IN_PLACE, U8, U32, Ptr, Struct, size_of
+from warpglass.native.structs import IN_PLACE, U8, U16, U32, Ptr, Struct, size_of
 from warpglass.records.counters import Access, Count, Index, Space, Stall, Total, Traffic
 from warpglass.timing.async_state import Unit
 
+# The most that the model holds.
 SCHEDULERS = 4
-SCHEDULER_WARPS = 16
+SCHEDULER_WARPS = 32
+SM_WARPS = 64
+WARP_ROW = 16  # A scheduler's warps are scanned so many at once.
 BLOCK_SLOTS = 32
 PIPES = 16
 QUEUE = PIPES  # The memory-instruction queue, which a warp waits for as it does for a pipe.
@@ -36,6 +39,9 @@ TRAFFIC_KINDS = len(Traffic)
 class Figures(Struct):
     """The device's figures, under their names in devices.schema, and those that follow from them."""
 
+    schedulers_per_sm: int
+    issue_interval: int
+    issue_width: int
     register_read_window: int
     branch_latency: int
     divergence_latency: int
@@ -63,6 +69,9 @@ class Figures(Struct):
     block_dispatch_clocks: float
 
     quantum: int
+    scheduler_warps: int
+    issues_jointly: int  # An issue can bring a second with it, or affect another scheduler.
+    scoreboard_size: int  # Entries for each warp.
     store_window: int
     slices_per_partition: int
     slices_per_channel: int
@@ -76,6 +85,7 @@ class Figures(Struct):
     dram_write_cost: float  # Between reads, with the turn of the bus.
     dram_burst_clocks: int
     all_channels: int  # The device's, of which a sample has only its share.
+    pipe_schedulers: Annotated[Ptr[int], PIPES]
 
 
 class Timed(Struct):
@@ -97,7 +107,13 @@ class Timed(Struct):
     first: U8  # What it waits for: either of two pipes, or the queue.
     second: U8
     pipe: U8  # Behind the queue.
+    shares_pipe: U8  # With other schedulers, and no queue between.
+    is_alone: U8
+    register_count: U16  # For the scoreboard: those that it writes, and then those that it reads.
     hold: U32  # Clocks for which it holds its pipe.
+    second_hold: U32
+    write_count: U16
+    producer: U8
     is_global: U8  # It counts as lg_throttle and long_scoreboard.
     is_wide: U8  # A fence beyond the SM, an invalidation of all L1, a merging atomic, or a load of tiles.
     # For a warpgroup's product, or its wait.
@@ -106,6 +122,7 @@ class Timed(Struct):
     ends_group: U8
     groups_left: U8
     bank_reads: Annotated[Ptr[U8], 2 * BANKS]  # Without, then with, the previous instruction's reuse.
+    registers: Ptr[U32]
     counts: Annotated[Ptr[int], len(Count)]
     stalls: Annotated[Ptr[int], len(Stall)]
 
@@ -152,6 +169,7 @@ class Flight(Struct):
     products_done: int
     groups: int
     groups_done: Annotated[Ptr[int], GROUPS]
+    results: Ptr[int]  # The scoreboard.
 
 
 class Scheduler(Struct):
@@ -164,6 +182,10 @@ class Scheduler(Struct):
     index: int
     last_pc: int
     banks_free: int
+    has_two_rows: U8
+    clock_mask: U8  # It issues only in clocks that have none of these bits.
+    is_in_pair: U8
+    sm: "Sm"
     queue_heads: Annotated[Ptr[int], 2]
     queue_free: int
     bank_free: Annotated[Ptr[int], BANKS]
@@ -238,6 +260,8 @@ class Sm(Struct):
     issued: int  # In the last quantum.
     event_count: int
     turn: int
+    last_sharer: int  # One more than the scheduler that last took a shared pipe.
+    results: Ptr[int]
     starting: int  # A mask of slots whose block the next quantum starts.
     index: int
     partition: int
@@ -263,7 +287,7 @@ class Sm(Struct):
     written: Annotated[Ptr[int], FILTER_WORDS]  # A filter of lines with stores that are not yet committed.
     schedulers: Annotated[Ptr[Scheduler], SCHEDULERS]
     slots: Annotated[Ptr[Slot], BLOCK_SLOTS]
-    flights: Annotated[Ptr[Flight], SCHEDULERS * SCHEDULER_WARPS]
+    flights: Annotated[Ptr[Flight], SM_WARPS]
 
 
 class Server(Struct):
