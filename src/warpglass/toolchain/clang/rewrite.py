@@ -1,0 +1,100 @@
+"""Edits to LLVM IR that give every target one way to call a kernel, and keep clear of the back ends' gaps."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+
+from warpglass.records.assembly import Signature
+from warpglass.toolchain.clang import ir
+
+HIDDEN = ("global_offset_x", "global_offset_y", "global_offset_z", "work_dim", "printf")
+_MARKER = re.compile(r'= (?:tail )?call (?:noundef )?(.+?) asm "hidden (\w+)", "=r"\(\)(?: #\d+)?')
+_LINKAGE = re.compile(
+    r"^(?:(?:available_externally|linkonce_odr|linkonce|weak_odr|weak|internal|private|dso_local|hidden"
+    r"|protected) )*"
+)
+_LOCAL_MEMORY = "@__wg_local_memory"
+
+
+def without_variables(module: str) -> str:
+    """Keeps only the lines of the debug information."""
+    module = re.sub(r"^ +#dbg_.*\n", "", module, flags=re.MULTILINE)
+    return module.replace("emissionKind: FullDebug", "emissionKind: DebugDirectivesOnly")
+
+
+def closed(module: str, inlines_all: bool) -> str:
+    """Only kernels are called from outside, so that other functions go once they are inlined."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        if function.is_kernel:
+            return function
+        tail = re.sub(r" comdat(\([^)]*\))?", "", function.tail)
+        if inlines_all:
+            tail = re.sub(r"#\d+", r"alwaysinline \g<0>", tail, count=1)
+        return replace(function, head=_LINKAGE.sub("internal ", function.head), tail=tail)
+
+    if inlines_all:
+        module = re.sub(r"^(attributes #.*?) noinline( optnone)?", r"\1", module, flags=re.MULTILINE)
+    return ir.edited(module, edit)
+
+
+def hidden_parameters(function: ir.Function) -> dict[str, str]:
+    """The IR type of each value that the function takes from the launch, in the order of their parameters."""
+    types = {name: type for type, name in _MARKER.findall(function.body)}
+    return {name: types[name] for name in HIDDEN if name in types}
+
+
+def with_hidden_parameters(module: str) -> str:
+    """Turns the markers of WG_HIDDEN into parameters."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        added = (f"{type} %hidden.{name}" for name, type in hidden_parameters(function).items())
+        body = _MARKER.sub(r"= bitcast \1 %hidden.\2 to \1", function.body)
+        return replace(function, parameters=(*function.parameters, *added), body=body)
+
+    return ir.edited(module, edit)
+
+
+def as_cuda(module: str, kernels: Mapping[str, Signature]) -> str:
+    """Makes OpenCL's __local and __constant arguments of what a CUDA launch can pass."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        parameters = list(function.parameters)
+        for index, parameter in enumerate(parameters):
+            if function.is_kernel and parameter.startswith("ptr addrspace(3)"):
+                name = parameter.rpartition(" ")[2]
+                parameters[index] = f"i64 %offset.{index}"
+                function = function.starting_with(
+                    f"{name} = getelementptr i8, ptr addrspace(3) {_LOCAL_MEMORY}, {parameters[index]}"
+                )
+        return replace(function, parameters=tuple(parameters))
+
+    spaces = {field.type.space for kernel in kernels.values() for field in kernel.parameters}
+    if "constant" in spaces:  # Only a driver can map a buffer into a constant bank.
+        module = module.replace("addrspace(4)", "addrspace(1)")
+    if "local" in spaces:
+        module = f"{ir.edited(module, edit)}{_LOCAL_MEMORY} = external addrspace(3) global [0 x i8], align 128\n"
+    return module
+
+
+def with_structs_by_value(module: str) -> str:
+    """The r600 back end takes a struct passed by reference for a pointer, so it is passed as an array."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        parameters, body = list(function.parameters), function.body
+        for index, parameter in enumerate(parameters):
+            if passed := re.fullmatch(r".* byref\(.*\) align (\d+) (%\S+)", parameter):
+                alignment, name = int(passed[1]), passed[2]
+                copy = re.search(rf"call void @llvm\.memcpy\S*\((.*?) align \d+ (\S+), .*{name}, i32 (\d+).*?\)", body)
+                assert copy is not None
+                word = f"i{8 * alignment}" if alignment <= 4 else f"<{alignment // 4} x i32>"
+                parameters[index] = f"[{int(copy[3]) // alignment} x {word}] {name}"
+                body = body.replace(copy[0], f"store {parameters[index]}, {copy[1]} {copy[2]}, align {alignment}")
+        return replace(function, parameters=tuple(parameters), body=body)
+
+    return ir.edited(module, lambda function: edit(function) if function.is_kernel else function)
+
+
+def without_fences(module: str) -> str:
+    """Takes out the markers that stand for fences on r600."""
+    return re.sub(r'^.*call void asm sideeffect "fence".*\n', "", module, flags=re.MULTILINE)
