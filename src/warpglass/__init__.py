@@ -8,6 +8,7 @@ from warpglass.errors import CompileError, Error, KernelFault, LaunchError, OutO
 if TYPE_CHECKING:
     from warpglass.analysis.profile import Profile
     from warpglass.analysis.storage import load
+    from warpglass.api.arguments import Local as local
     from warpglass.api.gpu import GPU
     from warpglass.api.kernel import Kernel
     from warpglass.api.module import Module
@@ -28,6 +29,7 @@ __all__ = [
     "Unsupported",
     "gpus",
     "load",
+    "local",
 ]
 
 # Imported on first use, so that commands which need no engine start at once.
@@ -39,6 +41,7 @@ _HOMES = {
     "TensorMap": "api.tensor_map.TensorMap",
     "gpus": "devices.catalogue.names",
     "load": "analysis.storage.load",
+    "local": "api.arguments.Local",
 }
 
 

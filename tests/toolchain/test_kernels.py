@@ -188,8 +188,6 @@ def test_a_cubin_must_fit_the_target(tmp_path):
 @pytest.mark.parametrize(
     ("source", "language", "error", "message"),
     [
-        ("", "opencl", Unsupported, "opencl"),
-        (Path("a.hip"), None, Unsupported, "hip"),
         ("", "fortran", CompileError, "unknown language"),
         (Path("absent.cu"), None, CompileError, "cannot read .*absent.cu"),
         (Path("absent.cubin"), None, CompileError, "cannot read .*absent.cubin"),

@@ -3,6 +3,7 @@
 import math
 import struct
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -20,6 +21,13 @@ _FLOATS = {2: struct.Struct("<e"), 4: struct.Struct("<f"), 8: struct.Struct("<d"
 _NUMPY_KINDS = {"int": "i", "uint": "u", "pointer": "u", "bool": "b", "float": "f"}
 _RAW_BYTES = frozenset({"char", "const char"})
 _POINTER_BYTES = 8
+
+
+@dataclass(frozen=True)
+class Local:
+    """The argument for a __local pointer: so many bytes for each work-group."""
+
+    size: int
 
 
 class _Misfit(Exception):
@@ -157,6 +165,10 @@ def _real(type: DataType, value: Any, _: AddressOf) -> bytes:
 
 
 def _pointer(type: DataType, value: Any, address_of: AddressOf) -> bytes:
+    if type.space == "local":  # The launch puts an address in the place of the size.
+        if not isinstance(value, Local) or not isinstance(value.size, int | np.integer):
+            raise _Misfit(type, f"expected warpglass.local(bytes), got {_describe(value)}")
+        return _whole(type, int(value.size), 1, (1 << 31) - 1)
     if isinstance(value, np.ndarray):
         _check_array(type, value)
         return address_of(value).to_bytes(type.size, "little")

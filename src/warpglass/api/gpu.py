@@ -15,7 +15,7 @@ from warpglass.api.textures import Surface, Texture
 from warpglass.devices import catalogue, occupancy
 from warpglass.engine.launch import Workspace
 from warpglass.engine.memory import DeviceMemory
-from warpglass.errors import Error, Unsupported
+from warpglass.errors import Error
 from warpglass.records.binary import Binary
 from warpglass.timing.assembly import WarmCaches
 
@@ -51,15 +51,12 @@ class GPU:
         *,
         language: str | None = None,
         options: Sequence[str] = (),
-        compiler: str = "nvidia",
+        compiler: str | None = None,
     ) -> Module:
-        """Compiles CUDA text, or a Path to a .cu, .ptx or .cubin file."""
-        from warpglass.toolchain.kernels import Source
+        """Compiles text, or a Path to a .cu, .cl, .hip, .ptx or .cubin file."""
+        from warpglass.toolchain import compilers
 
-        if compiler != "nvidia":
-            kind = Unsupported if compiler == "clang" else Error
-            raise kind(f"compiler={compiler!r} is not available; use compiler='nvidia'")
-        compiled = Source(source, self.device.target, language, options)
+        compiled = compilers.compile(source, self.device.target, language, options, compiler)
         return Module(self, compiled.binary, compiled)
 
     def load(self, binary: Binary) -> Module:

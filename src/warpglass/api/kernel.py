@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from warpglass.api import arguments, launch_rules
+from warpglass.api.supplied import Supplier
 from warpglass.devices.limits import check_launch
 from warpglass.devices.occupancy import occupancy
 from warpglass.engine.image import Executable, Image
@@ -65,6 +66,7 @@ class Kernel:
         self.info = info
         self._image = image
         self._gpu = module.gpu
+        self._supplier = Supplier(info, self._gpu.memory, self._gpu.device.target)
         # As cudaFuncSetAttribute sets them. `run` and `profile` opt in by themselves.
         self.max_dynamic_shared_bytes = max(self._gpu.device.shared_bytes_per_block - info.shared_bytes, 0)
         self.allows_large_clusters = False
@@ -178,8 +180,11 @@ class Kernel:
         key = set_up.__name__, shape, self.preferred_carveout, limits
         is_repeat = last and last[0] == key and last[1].repeat(parameters, watch)
         runner = last[1] if last and is_repeat else Runner(set_up(shape, parameters), watch)
-        runner.run()
-        if runner.execution.is_worth_keeping:
+        try:
+            runner.run()
+        finally:
+            self._supplier.finish(watch.output)
+        if runner.execution.is_worth_keeping and not self._supplier.is_needed:
             self._last_launch = key, runner
 
     def _opted_in(self, shape: LaunchShape, parameters: bytes) -> Execution:
@@ -197,6 +202,7 @@ class Kernel:
         if not isinstance(shape.shared_bytes, numbers.Integral) or shape.shared_bytes < 0:
             raise LaunchError(f"shared_bytes must be a whole number from 0 up, not {shape.shared_bytes!r}")
         shape = launch_rules.as_declared(replace(shape, shared_bytes=int(shape.shared_bytes)), info)
+        shape, parameters = self._supplier.complete(shape, parameters)
         shared = info.shared_bytes + shape.shared_bytes
         check_launch(device, shape.grid, shape.block, info.registers, shared, info.max_threads)
         fit = occupancy(
@@ -211,7 +217,10 @@ class Kernel:
         simulator = Simulator(execution, watch, self._timetable, self._gpu.caches)
         if watch.progress:
             simulator.expected_instructions = size_estimator(execution)
-        simulator.run()
+        try:
+            simulator.run()
+        finally:
+            self._supplier.finish(watch.output)
         return self._report(execution, simulator.measurement())
 
     def _predict(self, execution: Execution, watch: Watch) -> "Profile":

@@ -14,14 +14,15 @@ from warpglass.toolchain import datatypes, names
 
 if TYPE_CHECKING:
     from warpglass.api.gpu import GPU
-    from warpglass.toolchain.kernels import Source
+    from warpglass.toolchain.compilers import Compiled
 
 
 class Module:
-    def __init__(self, gpu: "GPU", binary: Binary, source: "Source | None" = None) -> None:
+    def __init__(self, gpu: "GPU", binary: Binary, source: "Compiled | None" = None) -> None:
         self.gpu = gpu
         self.binary = binary
         self._source = source
+        self.log = source.log if source else ""  # clang's warnings.
         self._kernels: dict[str, Kernel] = {}
         with gpu.lock:
             self._image = Image(binary, gpu.memory, None, gpu.exact_tensor_sums)

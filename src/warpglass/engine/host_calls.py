@@ -1,6 +1,5 @@
 """The functions that the driver supplies to device code."""
 
-import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -34,7 +33,7 @@ class HostCalls:
 
     def __init__(self, execution: Execution, output: Callable[[bytes], None] | None) -> None:
         self._execution = execution
-        self._output = output or _to_standard_output
+        self._output = output or printf.to_standard_output
         self._printed: list[tuple[int, bytes]] = []
         self._buffered = 0
 
@@ -145,8 +144,3 @@ def _use_heap(heap: Heap, name: str, call: _Call) -> None:
         call.registers[_FIRST_ARGUMENT : _FIRST_ARGUMENT + 2] = address & 0xFFFFFFFF, address >> 32
     elif first and not heap.release(first):
         raise call.fault("trap", f"free of {first:#x}, which malloc did not return or which was freed before")
-
-
-def _to_standard_output(text: bytes) -> None:
-    sys.stdout.write(text.decode(errors="replace"))
-    sys.stdout.flush()

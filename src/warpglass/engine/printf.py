@@ -3,11 +3,17 @@
 import ctypes
 import re
 import struct
+import sys
 from collections.abc import Callable
 
 _SPECIFIER = re.compile(rb"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t)?([diouxXcpeEfFgGaAs%])")
 _WIDEST_FIELD = 1 << 16
 _libc = ctypes.CDLL(None)
+
+
+def to_standard_output(text: bytes) -> None:
+    sys.stdout.write(text.decode(errors="replace"))
+    sys.stdout.flush()
 
 
 def render(

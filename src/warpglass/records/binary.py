@@ -1,7 +1,7 @@
 """Compiled device code, taken out of its container."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from warpglass.records.launch import Dim3
@@ -16,6 +16,7 @@ class DataType:
     spelling: str  # As in the source: "const float *".
     element: "DataType | None" = None  # What a pointer points to, or an array holds.
     fields: "tuple[Field, ...]" = ()
+    space: Literal["private", "global", "constant", "local"] = "private"  # Where an OpenCL parameter points.
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ class KernelInfo:
     grid_counts_clusters: bool = False  # __block_size__ with a cluster.
     # Where the code tells: offsets count from the kernel's first own byte, and dynamic arrays have size 0.
     shared_variables: tuple[Field, ...] = ()
+    # Parameters that the source does not declare: global_offset_x, _y and _z, work_dim and printf, if in use.
+    hidden: Mapping[str, Field] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

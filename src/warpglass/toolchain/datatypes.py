@@ -1,6 +1,7 @@
 """C++ types by their spelling, and the best description of a kernel's parameters that can be had."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from warpglass.records.binary import DataType, Field, KernelInfo
 from warpglass.toolchain import names
 
 VOID = DataType("opaque", 0, "void")
+POINTER_TAGS = ("pointer_type", "reference_type", "rvalue_reference_type")  # Of DWARF.
 _INTEGER_SIZES = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8, "__int128": 16}
 BUILT_IN = {
     type.spelling: type
@@ -36,6 +38,22 @@ def pointer_to(element: DataType) -> DataType:
     return DataType(
         "pointer", 8, f"{element.spelling}{'' if element.spelling.endswith('*') else ' '}*", element
     )
+
+
+def array_of(element: DataType, counts: Sequence[int]) -> DataType:
+    for count in reversed(counts):
+        base, bracket, inner = element.spelling.partition("[")
+        element = DataType("array", count * element.size, f"{base}[{count}]{bracket}{inner}", element)
+    return element
+
+
+def renamed(meant: DataType, name: str) -> DataType:
+    """The type of a typedef."""
+    # These spellings carry meaning: plain char stands for raw bytes, and const allows a read-only array.
+    telling = (
+        meant.kind == "pointer" or meant.spelling in ("char", "void") or meant.spelling.startswith("const ")
+    )
+    return meant if telling else replace(meant, spelling=name)
 
 
 def constant(type: DataType) -> DataType:

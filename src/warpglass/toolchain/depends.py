@@ -39,7 +39,7 @@ def _state(file: str) -> str | None:
     path = Path(file)
     try:
         # NVIDIA's headers run to megabytes, and only pip changes them.
-        if file.startswith(f"{wheels.root()}{os.sep}"):
+        if wheels.are_installed() and file.startswith(f"{wheels.root()}{os.sep}"):
             return wheels.fingerprint(path)
         return cache.digest(path.read_bytes())
     except OSError:

@@ -8,11 +8,19 @@ from elftools.dwarf.dwarf_expr import DWARFExprParser
 
 from warpglass.records.binary import DataType, Field
 from warpglass.toolchain import elf, names
-from warpglass.toolchain.datatypes import BUILT_IN, VOID, Declared, constant, pointer_to
+from warpglass.toolchain.datatypes import (
+    BUILT_IN,
+    POINTER_TAGS,
+    VOID,
+    Declared,
+    array_of,
+    constant,
+    pointer_to,
+    renamed,
+)
 
 # DW_ATE_ encodings.
 _KINDS: dict[int, Any] = {2: "bool", 4: "float", 5: "int", 6: "int", 7: "uint", 8: "uint", 16: "uint"}
-_POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
 
 
 def read(image: bytes) -> Declared:
@@ -60,23 +68,17 @@ def _type_of(user: Any, pointers: int) -> DataType:
     name, size = names.demangle(_text(entry, "name")), _value(entry, "byte_size") or 0
     if tag == "base_type":
         return DataType(_KINDS.get(_value(entry, "encoding"), "opaque"), size, name)
-    if tag in _POINTERS:
+    if tag in POINTER_TAGS:
         return pointer_to(_type_of(entry, pointers + 1))
     if tag == "const_type":
         return constant(_type_of(entry, pointers))
     if tag in ("volatile_type", "restrict_type"):
         return _type_of(entry, pointers)
     if tag == "typedef":
-        meant = _type_of(entry, pointers)
-        # These spellings carry meaning: plain char stands for raw bytes, and const allows a read-only array.
-        telling = (
-            meant.kind == "pointer"
-            or meant.spelling in ("char", "void")
-            or meant.spelling.startswith("const ")
-        )
-        return meant if telling else replace(meant, spelling=name)
+        return renamed(_type_of(entry, pointers), name)
     if tag == "array_type":
-        return _array(entry, _type_of(entry, pointers))
+        counts = [_value(dimension, "count") or 0 for dimension in _children(entry, "subrange_type")]
+        return array_of(_type_of(entry, pointers), counts)
     if tag == "enumeration_type":
         # The compiler does not record the underlying type.
         values = [_value(child, "const_value") for child in _children(entry, "enumerator")]
@@ -86,14 +88,6 @@ def _type_of(user: Any, pointers: int) -> DataType:
     if tag in ("structure_type", "class_type") and pointers < 2:
         return BUILT_IN.get(name) or _struct(entry, name, size, pointers)
     return DataType("opaque", size, name or "function")
-
-
-def _array(entry: Any, element: DataType) -> DataType:
-    for dimension in reversed(list(_children(entry, "subrange_type"))):
-        count = _value(dimension, "count") or 0
-        base, bracket, inner = element.spelling.partition("[")
-        element = DataType("array", count * element.size, f"{base}[{count}]{bracket}{inner}", element)
-    return element
 
 
 def _struct(entry: Any, name: str, size: int, pointers: int) -> DataType:

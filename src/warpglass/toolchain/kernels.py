@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from warpglass import cache
-from warpglass.errors import CompileError, Error, Unsupported
+from warpglass.errors import CompileError, Error
 from warpglass.records.binary import Binary, DataType, Field, KernelInfo
 from warpglass.toolchain import cubin, cuda, datatypes, names, ptx, staging, targets
 from warpglass.toolchain.datatypes import Declared
@@ -36,6 +36,8 @@ def build(
 class Source:
     """A compiled source that can still instantiate its templates and tell the types of its parameters."""
 
+    log = ""  # NVRTC's warnings are not kept.
+
     def __init__(
         self,
         source: str | Path,
@@ -44,7 +46,7 @@ class Source:
         options: Sequence[str] = (),
         names: Sequence[str] = (),
     ) -> None:
-        file, language = _identify(source, language)
+        file, language = identify(source, language)
         settings = for_device(options, target)
         self._names = tuple(names)
         self._unit: cuda.Unit | None = None
@@ -96,12 +98,7 @@ class Source:
 
     def text(self, file: str) -> str | None:
         """The text of a file that line information names, fit for display; None if it cannot be read."""
-        try:
-            is_main = self._unit is not None and file == staging.label(self._unit.file)
-            text = self._text if is_main else staging.read_text(Path(file))
-        except CompileError:
-            return None
-        return text.encode(errors="surrogateescape").decode(errors="replace")
+        return staging.for_display(file, self._unit.file if self._unit else None, self._text)
 
     def _instantiate(self, unit: cuda.Unit, name: str) -> tuple[Binary, KernelInfo]:
         identifier = re.fullmatch(r"\s*([\w:]+)\s*(<.*>)?\s*", name, re.DOTALL)
@@ -148,7 +145,7 @@ def _read_types(image: bytes) -> Declared:
     return dwarf.read(image)
 
 
-def _identify(source: str | Path, language: str | None) -> tuple[Path, str]:
+def identify(source: str | Path, language: str | None) -> tuple[Path, str]:
     """The file that a source counts as, and its language."""
     if not isinstance(source, str | os.PathLike):
         raise CompileError(f"a source is text or a Path, not {type(source).__name__}")
@@ -158,10 +155,8 @@ def _identify(source: str | Path, language: str | None) -> tuple[Path, str]:
         raise CompileError(f"a string is taken as source text; to compile the file, pass Path({source!r})")
     file = TEXT_FILE if isinstance(source, str) else Path(os.path.abspath(source))
     if language is not None and language.lower() not in ("cuda", "ptx", "opencl", "hip"):
-        raise CompileError(f"unknown language {language!r}; the languages are cuda and ptx")
+        raise CompileError(f"unknown language {language!r}; the languages are cuda, hip, opencl and ptx")
     language = language.lower() if language else _LANGUAGES.get(file.suffix.lower(), "cuda")
-    if language in ("opencl", "hip"):
-        raise Unsupported(f"{language} source is not supported; the languages are cuda and ptx")
     return file, language
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from collections.abc import Iterable
 from functools import cache
 
@@ -13,7 +14,8 @@ _ANONYMOUS = "(anonymous namespace)::"
 
 @cache
 def _cxx_runtime() -> ctypes.CDLL:
-    return ctypes.CDLL("libstdc++.so.6")  # NumPy's wheels need it too.
+    # NumPy's wheels need it too.
+    return ctypes.CDLL("libc++.dylib" if sys.platform == "darwin" else "libstdc++.so.6")
 
 
 @cache

@@ -39,6 +39,15 @@ def label(file: Path) -> str:
     return re.sub(r'["\\\n]', "_", str(file))
 
 
+def for_display(name: str, main: Path | None, main_text: str) -> str | None:
+    """The text of a file that line information names; None if it cannot be read."""
+    try:
+        text = main_text if main is not None and name == label(main) else read_text(Path(name))
+    except CompileError:
+        return None
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 class Tree:
     """The copies. They mirror absolute paths, and #line directives keep their real names."""
 

@@ -37,6 +37,14 @@ def _find(pattern: str, wheel: str) -> Path:
     )
 
 
+@cache
+def are_installed() -> bool:
+    try:
+        return all((tool("nvcc"), tool("nvdisasm"), library("nvrtc")))
+    except Unsupported:
+        return False
+
+
 def tool(name: str) -> Path:
     """nvcc, ptxas, nvlink, fatbinary, nvdisasm or cuobjdump."""
     return _find(f"bin/{name}", f"nvidia-cuda-{name if name in ('nvdisasm', 'cuobjdump') else 'nvcc'}")

@@ -12,7 +12,12 @@ _ROUNDINGS = {"_rte": "nearest", "_rtz": "zero", "_rtp": "up", "_rtn": "down"}
 _TYPES = {"uchar": "u8", "ushort": "u16", "uint": "u32", "ulong": "u64", "long": "i64"}
 # Demanglers differ in how they spell vectors and half.
 _VECTOR = re.compile(r"([a-z][a-z ]*) (?:__vector\(|vector\[)(\d+)[)\]]")
-_SPELLINGS = {r"\bunsigned long\b": "u64", r"\blong\b": "i64", r"\bhalf\b": "u16", r"\bAS(\d)": r"WG_SPACE(\1)"}
+_SPELLINGS = {
+    r"\bunsigned long\b": "u64",
+    r"\blong\b": "i64",
+    r"\bhalf\b": "u16",
+    r"\bAS(\d)": r"WG_SPACE(\1)",
+}
 _TAKE_VECTORS_WHOLE = re.compile(
     r"any|all|select|shuffle2?|dot|cross|(fast_)?(length|distance|normalize)|prefetch|barrier|\w*mem_fence"
     r"|(atomic|get|__wg)_\w+"
@@ -53,7 +58,7 @@ def _call(name: str, arguments: str) -> str:
         to, saturates, rounding = match.groups("")
         mode = _ROUNDINGS.get(rounding, "nearest" if to in ("float", "double") else "zero")
         name = f"convert<{_TYPES.get(to, to)}, {bool(saturates):d}, Rounding::{mode}>"
-    # half_sin and its like need a wider range than the hardware has, and the full functions meet their bounds.
+    # half_sin and its like need a wider range than the hardware has.
     name = re.sub(r"^half_(?=sin|cos|tan|powr)", "", name)
     name = re.sub(r"^(native|half)_", "native::", name).replace("recip", "reciprocal")
     return f"each([](auto... x) {{ return {name}(x...); }}, {arguments})"

@@ -24,7 +24,9 @@ def arguments(options: Sequence[str]) -> list[str]:
     """clang's words for these options."""
     words = ["-cl-std=CL1.2"]
     # To nvcc, which the parser follows, -Werror takes a value.
-    options = options if isinstance(options, str) else [re.sub("^-Werror$", "-Werror=", each) for each in options]
+    options = (
+        options if isinstance(options, str) else [re.sub("^-Werror$", "-Werror=", each) for each in options]
+    )
     for name, value, spelling in parsed(options):
         if name in ("-I", "-include"):
             words += [name, os.path.abspath(value or "")]
@@ -47,7 +49,7 @@ def language(machine: Machine) -> list[str]:
     """The words that make clang an OpenCL C compiler for this machine."""
     return [
         *("-x", "cl", "-fdeclare-opencl-builtins", "-cl-kernel-arg-info", "-ffp-contract=on"),
-        f"-cl-ext=-all,{','.join(f'+{name}' for name in (*machine.extensions, 'cl_clang_storage_class_specifiers'))}",
+        f"-cl-ext=-all,+cl_clang_storage_class_specifiers,+{',+'.join(machine.extensions)}",
         *("-D__OPENCL_VERSION__=120", "-D__opencl_c_named_address_space_builtins"),
         *(f"-Das_{type}(x)=__builtin_astype((x), {type})" for type in _TYPES),
         *("-include", str(tool.HEADERS / "opencl" / "prelude.h")),

@@ -73,7 +73,9 @@ def as_cuda(module: str, kernels: Mapping[str, Signature]) -> str:
     if "constant" in spaces:  # Only a driver can map a buffer into a constant bank.
         module = module.replace("addrspace(4)", "addrspace(1)")
     if "local" in spaces:
-        module = f"{ir.edited(module, edit)}{_LOCAL_MEMORY} = external addrspace(3) global [0 x i8], align 128\n"
+        module = (
+            f"{ir.edited(module, edit)}{_LOCAL_MEMORY} = external addrspace(3) global [0 x i8], align 128\n"
+        )
     return module
 
 
@@ -85,11 +87,15 @@ def with_structs_by_value(module: str) -> str:
         for index, parameter in enumerate(parameters):
             if passed := re.fullmatch(r".* byref\(.*\) align (\d+) (%\S+)", parameter):
                 alignment, name = int(passed[1]), passed[2]
-                copy = re.search(rf"call void @llvm\.memcpy\S*\((.*?) align \d+ (\S+), .*{name}, i32 (\d+).*?\)", body)
+                copy = re.search(
+                    rf"call void @llvm\.memcpy\S*\((.*?) align \d+ (\S+), .*{name}, i32 (\d+).*?\)", body
+                )
                 assert copy is not None
                 word = f"i{8 * alignment}" if alignment <= 4 else f"<{alignment // 4} x i32>"
                 parameters[index] = f"[{int(copy[3]) // alignment} x {word}] {name}"
-                body = body.replace(copy[0], f"store {parameters[index]}, {copy[1]} {copy[2]}, align {alignment}")
+                body = body.replace(
+                    copy[0], f"store {parameters[index]}, {copy[1]} {copy[2]}, align {alignment}"
+                )
         return replace(function, parameters=tuple(parameters), body=body)
 
     return ir.edited(module, lambda function: edit(function) if function.is_kernel else function)

@@ -1,7 +1,7 @@
 """Compiles one unit of device code to assembly text with clang, and caches the result.
 
-The steps are separate runs of clang, with our edits to the IR between them: read the source, link the built-in
-functions and optimise, and generate code.
+The steps are separate runs of clang, with our edits to the IR between them: read the source, link the
+built-in functions and optimise, and generate code.
 """
 
 import logging
@@ -10,6 +10,7 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from warpglass import cache
@@ -66,7 +67,14 @@ class Unit:
             text += f'#line 1 "<name>"\nextern "C" {{ __device__ auto {_NAMED}{index} = &{name}; }}\n'
         (scratch / "source").mkdir()
         _write(scratch / "source" / "source", text)
-        words = [*machine.arguments, *machine.macros, *opencl.language(machine), *arguments, *TO_IR, *WITH_TYPES]
+        words = [
+            *machine.arguments,
+            *machine.macros,
+            *opencl.language(machine),
+            *arguments,
+            *TO_IR,
+            *WITH_TYPES,
+        ]
         words += ["-iquote", str(self.folder), "-header-include-file", "headers", "-ferror-limit", "20"]
         try:
             log = tool.run([*words, "source/source", "-o", "source.ll"], scratch)
@@ -75,7 +83,7 @@ class Unit:
         except CompileError as error:
             raise _explained(error, machine) from None
         headers = {Path(re.sub(r"\\(.)", r"\1", line)) for line in _text(scratch / "headers").splitlines()}
-        folders = [self.folder, *(Path(each) for before, each in zip(words, words[1:]) if before == "-I")]
+        folders = [self.folder, *(Path(each) for before, each in pairwise(words) if before == "-I")]
         # A header of the same name in another folder may come to take the place of one.
         stems = {file.relative_to(each) for file in headers for each in folders if file.is_relative_to(each)}
         headers |= {folder / stem for folder in folders for stem in stems}
@@ -99,7 +107,7 @@ def generate(module: str, machine: Machine, language: str, scratch: Path) -> Ass
         module = rewrite.without_fences(module)
     elif machine.isa == "ptx" and language == "opencl":
         module = rewrite.as_cuda(module, kernels)
-    text = _step(module, machine, scratch, "-disable-llvm-passes", "-S")
+    text = _step(module, machine, scratch, "-disable-llvm-passes", "-fno-dwarf-directory-asm", "-S")
     if machine.isa == "ptx":
         text = re.sub(r"^\.target \w+", f".target {machine.target}", text, count=1, flags=re.MULTILINE)
     return Assembly(machine.target, text, kernels, metadata.variables(), named=tuple(map(ir.unquoted, named)))
@@ -119,7 +127,15 @@ def _optimised(module: str, machine: Machine, language: str, scratch: Path) -> s
 def _library(symbols: Sequence[str], machine: Machine, scratch: Path) -> bytes:
     def build() -> bytes:
         _write(scratch / "library.cpp", builtins.definitions(symbols))
-        words = [*machine.arguments, *machine.macros, "-std=c++20", "-w", "-ffp-contract=off", "-I", tool.HEADERS]
+        words = [
+            *machine.arguments,
+            *machine.macros,
+            "-std=c++20",
+            "-w",
+            "-ffp-contract=off",
+            "-I",
+            tool.HEADERS,
+        ]
         try:
             tool.run([*words, *TO_IR[:2], "-emit-llvm-bc", "library.cpp", "-o", "library.bc"], scratch)
         except CompileError as error:
@@ -146,7 +162,9 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
 def _check_complete(module: str, machine: Machine, language: str) -> None:
     supplied = _FROM_DRIVER if machine.isa == "ptx" and language != "opencl" else frozenset()
     if lacking := [name for name in ir.undefined(module) if name not in supplied and "__cxa_" not in name]:
-        raise CompileError(f"device code calls {', '.join(map(names.demangle, lacking))}, which is not defined")
+        raise CompileError(
+            f"device code calls {', '.join(map(names.demangle, lacking))}, which is not defined"
+        )
     for function in ir.functions(module):
         if not function.is_kernel and language == "opencl":
             raise CompileError(f"{names.readable(function.name)} is recursive, which OpenCL C forbids")
@@ -162,7 +180,9 @@ def _signature(kernel: ir.Function, metadata: Metadata) -> Signature:
     fields, end = [], 0
     for (name, type), parameter in zip(metadata.parameters(kernel), kernel.parameters, strict=True):
         if type.spelling == "image":
-            raise CompileError(f"{kernel.name} takes the image or sampler {name}, and images are not supported")
+            raise CompileError(
+                f"{kernel.name} takes the image or sampler {name}, and images are not supported"
+            )
         stated = re.search(r"by(?:val|ref)\(.*\) align (\d+)", parameter)
         fields.append(Field(name, end + -end % (int(stated[1]) if stated else type.size or 1), type))
         end = fields[-1].offset + type.size

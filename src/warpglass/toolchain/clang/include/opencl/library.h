@@ -22,7 +22,7 @@ WG_FN size_t get_local_size(u32 axis) { return WG_ALONG(threads, 1); }
 WG_FN size_t get_num_groups(u32 axis) { return WG_ALONG(blocks, 1); }
 WG_FN size_t get_global_size(u32 axis) { return get_num_groups(axis) * get_local_size(axis); }
 WG_FN size_t get_global_id(u32 axis) {
-    return get_group_id(axis) * get_local_size(axis) + get_local_id(axis) + get_global_offset(axis);
+    return (WG_ALONG(block, 0) * WG_ALONG(threads, 1) + WG_ALONG(thread, 0)) + get_global_offset(axis);
 }
 
 // Synchronisation and atomics
