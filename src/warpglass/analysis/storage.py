@@ -27,3 +27,9 @@ def load(path: json.FilePath) -> Profile | list[LaunchGroup]:
     if body.groups is not None:
         return body.groups
     raise Error(f"{path} is damaged: it holds neither a profile nor launch groups.")
+
+
+def load_groups(path: json.FilePath) -> list[LaunchGroup]:
+    """What was saved, with a single profile as a group of one launch."""
+    saved = load(path)
+    return saved if isinstance(saved, list) else [LaunchGroup(saved)]

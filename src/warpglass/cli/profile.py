@@ -67,6 +67,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     add(
         "--all-reports", action="store_true", help=f"a full report on more than the {_FULL_REPORTS} costliest"
     )
+    add("--quiet", action="store_true", help="print no report, and only write the files asked for")
     add("--csv", action="store_true", help="print CSV, with Nsight Compute's columns")
     add("--json", type=Path, metavar="FILE", help="also save the profiles")
     add("--import", dest="saved", type=Path, metavar="FILE", help="report on saved profiles, and run nothing")
@@ -133,12 +134,10 @@ def _check_writable(file: Path, inputs: Sequence[Path]) -> None:
 
 def _imported(args: argparse.Namespace, choice: Choice) -> list[LaunchGroup]:
     from warpglass.analysis import storage
-    from warpglass.analysis.profile import LaunchGroup
 
     if args.compiler_words or args.program_arguments or args.kernel:
         raise Error("--import reports on saved profiles, so it takes no program")
-    saved = storage.load(args.saved)
-    groups = saved if isinstance(saved, list) else [LaunchGroup(saved)]
+    groups = storage.load_groups(args.saved)
     named = [each for each in groups if choice.names(each.profile.mangled_name, each.profile.kernel_name)]
     if chosen := named[choice.skip :][: choice.count]:
         return chosen
@@ -167,7 +166,7 @@ def _deliver(
 
             sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
             print(csv.render(groups, selection, name), end="")
-        else:
+        elif not args.quiet:
             _print_reports(groups, selection, everything=args.all_reports or bool(selection))
 
 

@@ -4,7 +4,7 @@ import codecs
 import os
 import secrets
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,9 +26,13 @@ class _Header(msgspec.Struct):
 
 
 def write(path: FilePath, contents: Result | Sequence[Group]) -> None:
-    """Save to a file. A reader sees the old file or the new one, never a part."""
     body = {"profile": contents} if isinstance(contents, Result) else {"groups": list(contents)}
-    data = msgspec.json.encode({"format": FORMAT, "version": VERSION, **body}) + b"\n"
+    write_document(path, FORMAT, VERSION, body)
+
+
+def write_document(path: FilePath, format: str, version: int, body: Mapping[str, object]) -> None:
+    """Save to a file. A reader sees the old file or the new one, never a part."""
+    data = msgspec.json.encode({"format": format, "version": version, **body}) + b"\n"
     try:
         _replace(Path(path), data)
     except OSError as error:

@@ -10,7 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from warpglass.report import entries, words
+from warpglass.report import comparison, entries, words
+from warpglass.report.matches import Comparison, Match
 from warpglass.report.results import Group, Kind, Result
 from warpglass.report.sections import DEFAULT, TITLES, Selection
 
@@ -69,6 +70,49 @@ def render_summary(groups: Sequence[Group], file: TextIO | None = None, width: i
     if modelled < launches:
         note += f": {modelled:,} of {launches:,} launches were modelled in full"
     return _capture([table, Text(f"{note}\n{words.caveat(groups[0].profile.board)}", "dim")], file, width)
+
+
+def render_comparison(compared: Comparison, file: TextIO | None = None, width: int | None = None) -> str:
+    """Each kernel's sides in columns with the reason for their difference, then the totals."""
+    parts: list[RenderableType] = [part for match in compared.matches for part in _match(match)]
+    if len(compared.matches) > 1:
+        first, *others = compared.seconds.items()
+        totals = words.series(f"{words.duration(time)} for {side}" for side, time in (first, *others))
+        verdicts = (comparison.verdict(first, other) for other in others)
+        parts += [
+            Text.assemble(("All kernels: ", "bold"), words.printable(f"{totals}. {' '.join(verdicts)}")),
+            "",
+        ]
+    boards = (entrant.profile.board for match in compared.matches for entrant in match.entrants)
+    caveats = dict.fromkeys(map(words.caveat, boards))
+    return _capture([*parts, Text("\n".join(("~ modelled   ? estimated", *caveats)), "dim")], file, width)
+
+
+def _match(match: Match) -> Iterator[RenderableType]:
+    entrants, results = match.entrants, [entrant.profile for entrant in match.entrants]
+    name = " / ".join(dict.fromkeys(result.kernel_name for result in results))
+    table = Table(
+        *(Column(words.printable(each), overflow="fold") for each in (name, *(e.side for e in entrants))),
+        box=None,
+        pad_edge=False,
+    )
+    table.add_row("Time", *(_marked(entrant.kind, entrant.seconds) for entrant in entrants), style="bold")
+    if any(entrant.launches != 1 for entrant in entrants):
+        table.add_row("Launches", *(f"{entrant.launches:,}" for entrant in entrants))
+        table.add_row("The one shown below", *(_marked(result.kind, result.seconds) for result in results))
+    table.add_row("Limited by", *map(words.limit, results))
+    if len(entrants) > 1:
+        for row in comparison.rows(results):
+            table.add_row(words.printable(row.label), *row.values)
+    yield table
+    yield ""
+    notes = _grid(Column(style="bold cyan", max_width=2 * _LABEL_WIDTH, overflow="fold"))
+    for reason in match.reasons:
+        notes.add_row("Why", Text(words.printable(reason), "bold"))
+    for entrant in entrants:
+        notes.add_row(words.printable(entrant.side), words.printable(entrant.profile.bottleneck))
+    yield notes
+    yield ""
 
 
 def _modelled_in_full(group: Group) -> int:

@@ -58,6 +58,14 @@ def size(nbytes: float) -> str:
     return _scaled(nbytes, ("B", "kB", "MB", "GB", "TB"))
 
 
+def amount(number: float) -> str:
+    return _scaled(number, ("", "k", "M", "G", "T", "P")).strip()
+
+
+def times(factor: float) -> str:
+    return f"{factor:,.{2 if factor < 1.995 else 1 if factor < 19.95 else 0}f}x"
+
+
 def _scaled(value: float, units: Sequence[str]) -> str:
     step = 0
     while value >= 999.5 and step < len(units) - 1:
@@ -104,9 +112,7 @@ def gain(advice: Advice, seconds: float) -> str:
         return "gain not simulated"
     if not advice.is_worthwhile:
         return "no gain, so do not bother"
-    return (
-        f"{advice.speedup:.{2 if advice.speedup < 2 else 1}f}x faster, {duration(seconds / advice.speedup)}"
-    )
+    return f"{times(advice.speedup)} as fast, {duration(seconds / advice.speedup)}"
 
 
 def caveat(board: Board) -> str:
