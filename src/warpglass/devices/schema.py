@@ -30,6 +30,7 @@ Switch = Annotated[bool, Unit("yes or no")]
 _RULE = Unit("rule")
 
 Isa = Literal["sass", "ptx", "gcn", "r600"]
+SharedRule = Literal["paired", "split", "wide", "broadcast"]
 Coalescing = Literal["sectors", "lines", "segments", "ordered"]
 GlobalCache = Literal["l1", "l2", "none"]
 CACHE_LEVELS = ("texture", "constant_l2", "constant_l3", "tlb_l1", "tlb_l2")
@@ -162,8 +163,7 @@ class Device:
     line_bytes: Annotated[int, Unit("bytes", 128, 128)]
     sector_bytes: Annotated[int, Unit("bytes", 32, 32)]
     shared_banks: Annotated[int, Unit("banks", 16, 32, power_of_two=True)]
-    shared_bank_bytes: Annotated[int, Unit("bytes", 4, 8, power_of_two=True)] = 4
-    shared_multicast: Switch = True  # Otherwise a pass broadcasts only one word, and moves 32 bits a lane.
+    shared_rule: Annotated[SharedRule, _RULE] = "paired"
     shared_pass_clocks: Annotated[int, Unit("clocks", 1, 8)] = 1
     shared_replay_latency: AddedClocks = 0  # What each conflict adds to a load, beyond its pass.
     coalescing: Annotated[Coalescing, _RULE] = "sectors"

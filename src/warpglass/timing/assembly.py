@@ -21,11 +21,13 @@ from warpglass.timing.state import (
     SM_WARPS,
     Cache,
     Chip,
+    Coalescing,
     Figures,
     Line,
     Mark,
     Pending,
     Server,
+    SharedRule,
     Sharing,
     Sm,
 )
@@ -64,6 +66,11 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         **{name: getattr(device, name) for name in layout(Figures)[0] if hasattr(device, name)},
         "memory_queue_depth": min(device.memory_queue_depth, MOST_QUEUED),
         "quantum": max(min(device.l2_latency, device.block_start_latency), 1),
+        "shared_rule": SharedRule[device.shared_rule.upper()],
+        "coalescing": Coalescing[device.coalescing.upper()],
+        "caches_global": device.global_cache == "l1",
+        "is_uncached": device.global_cache == "none",
+        "has_levels": device.global_cache == "none" or "tlb_l1" in device.caches or "tlb_l2" in device.caches,
         "scheduler_warps": device.max_warps_per_sm // device.schedulers_per_sm,
         "issues_jointly": device.issue_width > 1
         or any(pipe.schedulers > 1 for pipe in device.pipes.values())
@@ -116,9 +123,15 @@ class Assembly:
         self._sms[:, (offset_of(Sm, "l1") + offset_of(Cache, "is_rough")) // 8] = True
         self._add_sm_cache("instructions", device.instruction_cache_bytes // device.instruction_line_bytes)
         self._add_sm_cache("constants", device.constant_cache_bytes // device.constant_line_bytes)
+        for name, level in device.caches.items():
+            self._add_sm_cache(name, level.bytes // level.line_bytes, level.ways)
+            for number in range(self.sm_count):
+                cache = getattr(Sm(self._sms[number].ctypes.data), name)
+                cache.fill(line_shift=level.line_bytes.bit_length() - 1, miss_latency=level.miss_latency)
 
         self.partitions = table_of(Cache, device.l2_partitions)
-        whole_sets = device.l2_bytes // LINE_BYTES // device.l2_ways // device.l2_partitions
+        l2_line_bytes = device.texture_l2_line_bytes if figures["is_uncached"] else LINE_BYTES
+        whole_sets = device.l2_bytes // l2_line_bytes // device.l2_ways // device.l2_partitions
         sets = max(round(whole_sets * portion.share), 1)
         partition_bytes = 8 * ROWS * device.l2_ways * sets
         if warm.rows is None:

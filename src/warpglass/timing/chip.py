@@ -20,6 +20,7 @@ from warpglass.records.counters import Access
 from warpglass.records.execution import Event
 from warpglass.timing.async_commit import commit_async
 from warpglass.timing.l2 import prefetch_tags, request_line
+from warpglass.timing.levels import request_through_levels
 from warpglass.timing.sm import advance_sm, reset
 from warpglass.timing.state import Chip, Kind, Pending, Slot, Thread
 
@@ -174,7 +175,10 @@ def _commit(thread: Thread) -> int:
             for index in range(event.line_count):
                 part = event.lines[index]
                 if part.sectors:
-                    part.done = request_line(thread, event, part)
+                    if chip.figures.has_levels:
+                        part.done = request_through_levels(thread, event, part)
+                    else:
+                        part.done = request_line(thread, event, part)
                     chip.end = max(chip.end, part.done)
             if event.lanes:
                 if event.access != Access.LOAD:

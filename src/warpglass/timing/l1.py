@@ -2,11 +2,12 @@
 
 from warpglass.engine.access import find_region, locate, transfer
 from warpglass.engine.masks import lanes_with
-from warpglass.engine.state import Request
+from warpglass.engine.state import NARROW, Request
 from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit, skip
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access, Count, Space, Total, Traffic
 from warpglass.records.execution import SHARED_WINDOW, Policy
+from warpglass.timing.banks import older_passes, shared_result
 from warpglass.timing.events import (
     awaits_commit,
     forward_stores,
@@ -16,6 +17,7 @@ from warpglass.timing.events import (
     post,
 )
 from warpglass.timing.l2 import transmit
+from warpglass.timing.levels import further_constant_latency
 from warpglass.timing.patterns import bank_passes, coalesce, lanes_per_pass, least_passes, tag_passes
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
 from warpglass.timing.state import (
@@ -23,9 +25,12 @@ from warpglass.timing.state import (
     SECTOR_BYTES,
     SECTORS,
     TRAFFIC_KINDS,
+    Cache,
+    Coalescing,
     Flight,
     Kind,
     Line,
+    SharedRule,
     Sm,
     Thread,
     Timed,
@@ -41,6 +46,7 @@ from warpglass.timing.tags import (
     spread,
 )
 from warpglass.timing.textures import pass_filter, texel_lines
+from warpglass.timing.transactions import sector_number, split_sectors, transactions
 
 _LOW_HALF = 0xFFFFFFFF
 _SHARED_ATOMIC_PASSES = 2  # A read and a write.
@@ -56,6 +62,8 @@ def constant_arrival(thread: Thread, sm: Sm, line: int, time: int) -> int:
     if line != sm.constant_line:
         figures = thread.figures
         sm.constant_line = line
+        if sm.constant_l2.sets or sm.constant_l3.sets:
+            time += further_constant_latency(thread, sm, line)
         sm.constant_arrival = fetch_whole(
             sm.constants, line, time + figures.constant_miss_latency - figures.constant_latency
         )
@@ -85,12 +93,17 @@ def _read_constants(thread: Thread, sm: Sm, flight: Flight, timed: Timed, lanes:
 @compiled
 def _shared_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -> int:
     is_atomic = request.access >= Access.ATOMIC
-    may_pair = request.access == Access.LOAD and not timed.is_wide
-    group = lanes_per_pass(request.values, lanes, request.size, may_pair)
-    passes = bank_passes(
-        thread, request.values, lanes, request.size, group, not is_atomic or timed.is_wide != 0
-    )
-    conflicts = passes - least_passes(lanes, group)
+    if thread.figures.shared_rule == SharedRule.PAIRED:
+        may_pair = request.access == Access.LOAD and not timed.is_wide
+        group = lanes_per_pass(request.values, lanes, request.size, may_pair)
+        group = group * thread.figures.shared_banks // NARROW
+        passes = bank_passes(
+            thread, request.values, lanes, request.size, group, not is_atomic or timed.is_wide != 0
+        )
+        thread.conflicts = passes - least_passes(lanes, group)
+    else:
+        passes = older_passes(thread, request, lanes)
+    conflicts = thread.conflicts
     timed.counts[Count.SHARED_REQUESTS] += 1
     timed.counts[Count.SHARED_WAVEFRONTS] += passes
     timed.counts[Count.SHARED_CONFLICTS] += conflicts
@@ -138,6 +151,8 @@ def _find_global_lines(thread: Thread, request: Request, lanes: int, lines: Ptr[
         addresses = thread.addresses
         for lane in range(request.width):
             addresses[lane] = request.values[lane] + shift
+    if thread.figures.coalescing != Coalescing.SECTORS:
+        return transactions(thread, request, addresses, lanes, lines)
     count = coalesce(addresses, lanes, request.size, lines)
     group = lanes_per_pass(addresses, lanes, request.size, request.access == Access.LOAD)
     if count == 1:
@@ -169,10 +184,9 @@ def _find_local_lines(
 
 
 @compiled
-def _look_up(sm: Sm, part: Line, time: int) -> int:
+def _look_up(cache: Cache, line: int, part: Line, time: int) -> int:
     """Leaves in `part` what L2 must supply. Returns when the rest is there, or NEVER if not yet known."""
-    cache = sm.l1
-    way = claim(cache, spread(part.line, cache.sets), part.line)
+    way = claim(cache, spread(line, cache.sets), line)
     masks, arrival = masks_of(cache, way), arrival_of(cache, way)
     masks = masks & VALID if arrival <= time else masks
     wanted = part.sectors
@@ -214,7 +228,7 @@ def _access_cached(
     passes = max(thread.passes, tag_passes(thread, lines, count))
     left = enter_queue(thread, sm, flight.scheduler, timed, passes, time)
     thread.left = left
-    if request.space >= Space.TEXTURE:
+    if request.space >= Space.TEXTURE or timed.has_texture_cache:
         left = pass_filter(thread, sm, timed, left)
 
     is_load = request.access == Access.LOAD
@@ -234,17 +248,21 @@ def _access_cached(
     sectors = used = hits = 0
     arrival = 0
     # A warp's loads return in order, so one behind a miss waits for it.
-    skips_l1 = is_deferred or request.policy == Policy.COPY_PAST_L1
+    is_uncached = timed.uncached_spaces >> space & 1 != 0
+    skips_l1 = is_deferred or is_uncached or request.policy == Policy.COPY_PAST_L1
+    cache = sm.texture if timed.has_texture_cache else sm.l1
+    if timed.has_texture_cache and not skips_l1:
+        count = split_sectors(lines, count)
     needs_event = not is_load or skips_l1 or flight.pending_loads > 0
     for index in range(count):
         part = lines[index]
         wanted = count_bits(part.sectors)
         sectors += wanted
         used += part.used
-        if request.access == Access.STORE:
+        if request.access == Access.STORE and not is_uncached:
             hits += _write_through(sm, part)
         elif is_load and not skips_l1:
-            there = _look_up(sm, part, time)
+            there = _look_up(cache, sector_number(part) if timed.has_texture_cache else part.line, part, time)
             hits += wanted - count_bits(part.sectors)
             if part.sectors or there == NEVER:
                 needs_event = True
@@ -307,9 +325,10 @@ def access_memory(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: in
         done = _read_constants(thread, sm, flight, timed, constant, time)
     if shared:
         passes = _shared_passes(thread, timed, request, shared)
-        thread.totals[Total.L1_BUSY_CYCLES] += passes
-        thread.left = enter_queue(thread, sm, flight.scheduler, timed, passes, time)
-        done = max(done, thread.left + thread.figures.shared_latency)
+        clocks = passes * thread.figures.shared_pass_clocks
+        thread.totals[Total.L1_BUSY_CYCLES] += clocks
+        thread.left = enter_queue(thread, sm, flight.scheduler, timed, clocks, time)
+        done = max(done, shared_result(thread, passes))
         if thread.is_located and request.remote_lanes:
             _reach_other_blocks(thread, sm, flight, timed, time)
     if local:

@@ -138,7 +138,7 @@ def transmit(thread: Thread, sm: Sm, sectors: int, time: int) -> int:
 
 
 @compiled
-def _receive(thread: Thread, sm: Sm, sectors: int, time: int) -> int:
+def receive(thread: Thread, sm: Sm, sectors: int, time: int) -> int:
     """The wait at the SM's port."""
     start = max(sm.read_free, float(time))
     sm.read_free = start + sectors * thread.figures.port_read_cost
@@ -187,11 +187,11 @@ def request_line(thread: Thread, event: Pending, part: Line) -> int:
         thread.totals[Total.L2_READ_SECTORS] += count
         thread.totals[Total.L2_READ_HIT_SECTORS] += count - count_bits(thread.missed)
         wait = serve(_slice(chip, sm.partition, line), time, count * figures.slice_cost)
-        return max(done, time + figures.l2_latency + max(wait, _receive(thread, sm, count, time)))
+        return max(done, time + figures.l2_latency + max(wait, receive(thread, sm, count, time)))
     home = _home(chip, line)
     wait = serve(_slice(chip, home, line), time, count * figures.slice_cost)
     if event.access == Access.ATOMIC:
-        wait = max(wait, _receive(thread, sm, count, time))
+        wait = max(wait, receive(thread, sm, count, time))
     if event.access == Access.STORE:
         if figures.l2_partitions > 1:  # The other partition may hold a copy, so it sees every store too.
             wait = max(wait, serve(_slice(chip, 1 - home, line), time, count * figures.slice_cost))

@@ -112,7 +112,7 @@ def bank_passes(
 ) -> int:
     """For each group of lanes, the most distinct words in any bank; without `broadcasts`, the most lanes."""
     shift = lowest_bit(max(size, _WORD_BYTES))
-    bank_mask = (_ROW_BYTES >> shift) - 1
+    bank_mask = (thread.figures.shared_banks * _WORD_BYTES >> shift) - 1
     if broadcasts and reach(lanes) == NARROW:
         low, high = NEVER, 0
         for lane in range(NARROW):

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from warpglass.devices.schema import Device
+from warpglass.devices.schema import TEXTURE_PIPE, Device
 from warpglass.engine.handler_store import leaving_handler
 from warpglass.engine.image import Executable, place_of
 from warpglass.engine.state import NARROW_LANES
 from warpglass.native.structs import table_of
+from warpglass.records.counters import Space
 from warpglass.records.execution import (
     CONSTANT_BANK_BYTES,
     INSTRUCTION_BYTES,
@@ -26,6 +27,7 @@ from warpglass.timing.state import BANKS, GLOBAL_QUEUE, GROUPS, NO_COUNTER, NO_P
 _GLOBAL_OPCODES = frozenset({"LDG", "STG", "LD", "ST", "LDL", "STL", "ATOM", "ATOMG", "RED", "REDG"})
 _GLOBAL_OPCODES |= {"LDGSTS", "LDGDEPBAR", "UTMACMDFLUSH"}
 _GLOBAL_OPCODES |= {"TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD", "SUST"}
+_UNCACHED_SPACES = {"l1": 0, "l2": 1 << Space.GLOBAL, "none": 1 << Space.GLOBAL | 1 << Space.LOCAL}
 _WIDE_MODIFIERS = {
     Role.FENCE: {"GPU", "SYS"},
     Role.CACHE_CONTROL: {"IVALL"},
@@ -76,6 +78,7 @@ class Timetable:
         is_access = decoded.role == Role.MEMORY and schedule.constant is None and "LDC" not in opcode
         is_queued = is_access or (pipe is not None and pipe.per_sm)
         queue = GLOBAL_QUEUE if opcode in _GLOBAL_OPCODES else QUEUE
+        is_textured = route is not None and TEXTURE_PIPE in route.pipes
         producer = Producer.SHORT if is_queued else Producer.FIXED
         bank, offset = schedule.constant or (0, -device.constant_line_bytes)
         return {
@@ -99,6 +102,8 @@ class Timetable:
             "shares_pipe": any(device.pipes[self._pipes[each]].schedulers > 1 for each in pipes),
             "is_alone": route is not None and route.is_alone,
             "producer": Producer.LONG if queue == GLOBAL_QUEUE else producer,
+            "has_texture_cache": is_textured and "texture" in device.caches,
+            "uncached_spaces": 0 if is_textured else _UNCACHED_SPACES[device.global_cache],
             "is_global": opcode in _GLOBAL_OPCODES,
             "is_wide": not _WIDE_MODIFIERS.get(decoded.role, set()).isdisjoint(decoded.modifiers),
             "bank_reads": self._bank_reads(schedule, Schedule()) + self._bank_reads(schedule, previous),

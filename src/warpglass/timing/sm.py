@@ -77,7 +77,8 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
 @compiled
 def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
     """Takes in L2's answers."""
-    flight, figures, cache = event.flight, thread.figures, sm.l1
+    flight, figures = event.flight, thread.figures
+    cache = sm.texture if event.timed.has_texture_cache else sm.l1
     done = event.left + figures.l1_latency
     for index in range(event.line_count):
         part = event.lines[index]

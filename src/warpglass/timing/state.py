@@ -36,6 +36,20 @@ ACCESS_KINDS = len(Access)
 TRAFFIC_KINDS = len(Traffic)
 
 
+class SharedRule(Index):
+    PAIRED = auto()
+    SPLIT = auto()
+    WIDE = auto()
+    BROADCAST = auto()
+
+
+class Coalescing(Index):
+    SECTORS = auto()
+    LINES = auto()
+    SEGMENTS = auto()
+    ORDERED = auto()
+
+
 class Figures(Struct):
     """The device's figures, under their names in devices.schema, and those that follow from them."""
 
@@ -55,6 +69,13 @@ class Figures(Struct):
     constant_latency: int
     constant_miss_latency: int
     shared_latency: int
+    shared_banks: int
+    shared_rule: int
+    shared_pass_clocks: int
+    shared_replay_latency: int
+    coalescing: int
+    uncached_latency: int
+    texture_l2_line_bytes: int
     cluster_latency: int
     l1_latency: int
     l1_tags_per_clock: int
@@ -70,6 +91,9 @@ class Figures(Struct):
 
     quantum: int
     scheduler_warps: int
+    caches_global: int  # In L1.
+    is_uncached: int
+    has_levels: int  # Beyond the SM, that `l2` does not model.
     issues_jointly: int  # An issue can bring a second with it, or affect another scheduler.
     scoreboard_size: int  # Entries for each warp.
     store_window: int
@@ -114,6 +138,8 @@ class Timed(Struct):
     second_hold: U32
     write_count: U16
     producer: U8
+    has_texture_cache: U8  # It reads through that, and not through L1.
+    uncached_spaces: U8  # A mask of those in which it goes past L1.
     is_global: U8  # It counts as lg_throttle and long_scoreboard.
     is_wide: U8  # A fence beyond the SM, an invalidation of all L1, a merging atomic, or a load of tiles.
     # For a warpgroup's product, or its wait.
@@ -139,6 +165,8 @@ class Cache(Struct):
     origin: int  # Added to the times that it stores.
     evicted: int  # The line and the masks that the last allocation pushed out.
     evicted_masks: int
+    line_shift: U32  # Of one of the device's `caches`.
+    miss_latency: U32
 
 
 class Flight(Struct):
@@ -288,6 +316,12 @@ class Sm(Struct):
     schedulers: Annotated[Ptr[Scheduler], SCHEDULERS]
     slots: Annotated[Ptr[Slot], BLOCK_SLOTS]
     flights: Annotated[Ptr[Flight], SM_WARPS]
+    # The device's `caches`. One that it lacks has no sets.
+    texture: Annotated[Cache, IN_PLACE]
+    constant_l2: Annotated[Cache, IN_PLACE]
+    constant_l3: Annotated[Cache, IN_PLACE]
+    tlb_l1: Annotated[Cache, IN_PLACE]
+    tlb_l2: Annotated[Cache, IN_PLACE]
 
 
 class Server(Struct):
@@ -366,6 +400,7 @@ class Thread(Struct):
     # About the access in hand.
     is_located: int  # Its handler left it to the driver.
     passes: int
+    conflicts: int
     left: int  # When it has passed through its pipe.
     missed: int  # Sectors that the last L2 look-up had to fetch from DRAM.
     bulk_line: Annotated[Line, IN_PLACE]
