@@ -13,6 +13,7 @@ from numpy.random import Generator
 from warpglass.workloads.arrays import Array
 
 if TYPE_CHECKING:
+    from warpglass.api.arguments import Local
     from warpglass.api.kernel import Kernel
     from warpglass.api.module import Module
 
@@ -71,7 +72,7 @@ class Case:
 
     grid: int | tuple[int, ...]
     block: int | tuple[int, ...]
-    args: tuple[Array | np.generic, ...]  # Scalars have exactly the parameter's type.
+    args: "tuple[Array | np.generic | Local, ...]"  # Scalars have exactly the parameter's type.
     outputs: Callable[[], Iterable[Output]]  # Computes the reference; call it after the launch.
     shared_bytes: int = 0
     symbols: Mapping[str, Array] = field(default_factory=dict)  # __constant__ variables to set first.
@@ -130,9 +131,9 @@ class Workload:
 class Family:
     """The workloads whose kernels share a source file."""
 
-    def __init__(self, name: str, options: tuple[str, ...] = ()) -> None:
+    def __init__(self, name: str, options: tuple[str, ...] = (), suffix: str = ".cu") -> None:
         self.options = options
-        self.source = Path(__file__).parent / "kernels" / f"{name}.cu"
+        self.source = Path(__file__).parent / "kernels" / f"{name}{suffix}"
         self.workloads: list[Workload] = []
 
     def workload(

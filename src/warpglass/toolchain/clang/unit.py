@@ -134,7 +134,7 @@ def _library(symbols: Sequence[str], machine: Machine, scratch: Path) -> bytes:
             "-w",
             "-ffp-contract=off",
             "-I",
-            tool.HEADERS,
+            str(tool.HEADERS),
         ]
         try:
             tool.run([*words, *TO_IR[:2], "-emit-llvm-bc", "library.cpp", "-o", "library.bc"], scratch)

@@ -3,6 +3,7 @@
 #pragma once
 #include "../common/convert.h"
 #include "../common/print.h"
+#include "../common/special.h"
 #include "vectors.h"
 
 namespace __wg::cl {
@@ -120,6 +121,8 @@ template <class T, class P> WG_FN T fract(T x, P *whole) {
     }
 WG_SECOND_RESULT(frexp)
 WG_SECOND_RESULT(modf)
+WG_SECOND_RESULT(sincos)
+WG_SECOND_RESULT(lgamma_r)
 template <class T, class P> WG_FN T remquo(T x, T y, P *place) {
     int quotient;
     T rest = __wg::remquo(x, y, quotient);
