@@ -140,6 +140,7 @@ def execute(subject: Subject, args: argparse.Namespace, launcher: Launcher) -> i
 
 def _program(files: Sequence[Path], options: Sequence[str], target: str) -> Program:
     from warpglass.runtime import build, executable
+    from warpglass.runtime.opencl import build as opencl_build
 
     if build.is_input(files[0]) or "-x" in options:
         for file in files:
@@ -147,6 +148,8 @@ def _program(files: Sequence[Path], options: Sequence[str], target: str) -> Prog
                 raise Error(
                     f"{file} is not source or an object file; the program's own arguments go after --"
                 )
+        if opencl_build.is_host_program(files, options):
+            return opencl_build.build(files, options)
         return build.build(files, options, target)
     program = executable.load(files[0])
     if len(files) > 1 or options:

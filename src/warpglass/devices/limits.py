@@ -1,5 +1,6 @@
 """The limits that a launch must keep."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from math import prod
 
@@ -48,6 +49,14 @@ def check_launch(
     keep(threads, device.max_warps_per_sm * device.warp_size, "Too many threads for one SM")
     if not fit.blocks_per_sm:
         raise LaunchError(f"An SM of {device.name} has not enough {fit.limiter} for one block.")
+
+
+def largest_block(device: Device, registers: int, max_threads: int | None = None) -> int:
+    """The most threads that a block of a kernel can have."""
+    sizes = range(1, min(device.max_threads_per_block, max_threads or device.max_threads_per_block) + 1)
+    return bisect_left(
+        sizes, True, key=lambda threads: not occupancy(device, threads, registers).blocks_per_sm
+    )
 
 
 def _dimensions(what: str, sizes: int | Sequence[int]) -> tuple[int, ...]:

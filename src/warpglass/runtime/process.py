@@ -80,6 +80,7 @@ def started(program: Program, arguments: Sequence[str], libraries: Sequence[byte
         shared = memory_file("warpglass-shared")
         stack.callback(os.close, shared)
         environment = os.environ | {
+            **protocol.OPENCL_ENVIRONMENT,
             protocol.CHANNEL_VARIABLE: str(theirs.fileno()),
             # Preloading wins over any search path that leads to NVIDIA's library.
             "LD_PRELOAD": " ".join([os.environ.get("LD_PRELOAD", ""), *map(as_path, libraries)]).strip(),
@@ -268,7 +269,9 @@ class Process:
     def _meet_thread(self, services: int) -> None:
         if not os.path.exists(f"/proc/{self._child.pid}/task/{self.thread}"):
             self.check_alive()
-            raise Unsupported("the program started a second process that uses CUDA, which is not supported")
+            raise Unsupported(
+                "the program started a second process that uses the GPU, which is not supported"
+            )
         self._threads.add(self.thread)
         if not self._services:
             addresses = self.get(services, f"{len(protocol.SERVICES)}Q")

@@ -5,16 +5,26 @@ ends the call. Every field is one 64-bit word.
 """
 
 from enum import IntEnum
+from pathlib import Path
 
 CHANNEL_VARIABLE = "WARPGLASS_CHANNEL"  # The number of the socket that the program inherits.
+# The file there names the OpenCL driver, which is in the process already. It hides the other platforms.
+OPENCL_ENVIRONMENT = {"OCL_ICD_VENDORS": str(Path(__file__).with_name("opencl") / "vendors")}
 
 # Every stand-in calls through a pointer of this name. The dynamic linker gives them all the first library's,
 # so they share one lock and one channel.
 FORWARD_SYMBOL = "warpglass_forward"
+# In a process that hosts itself it points to the first of these, which calls what the second points to.
+GUARD_SYMBOL, SERVER_SYMBOL = "warpglass_guard", "warpglass_server"
 CLOSED_SYMBOL = (
     "warpglass_closed"  # What it points to once Python is leaving, in a process that hosts itself.
 )
 CLOSED_STATUS = 4  # CUDA_ERROR_DEINITIALIZED and cudaErrorCudartUnloading.
+
+# A function that returns UNFINISHED goes on by calling RESUME_FUNCTION, in a library that has one. Between
+# the two, other threads can make calls. OpenCL waits for user events and runs its callbacks this way.
+RESUME_FUNCTION = "warpglassResume"
+UNFINISHED = 1 << 62
 
 # A request: the function's index, the thread's id, the address of the table of SERVICES, then the arguments.
 # They are the words in which the C ABI passes integers, pointers and small structs, used or not.

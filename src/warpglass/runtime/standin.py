@@ -1,8 +1,9 @@
-"""Libraries with the names and the exports of NVIDIA's, which forward every call to warpglass."""
+"""Libraries that forward every call to warpglass: NVIDIA's by name and exports, and an OpenCL driver."""
 
 import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from warpglass import cache
@@ -10,6 +11,7 @@ from warpglass.runtime import library_calls
 from warpglass.runtime.cuda import calls as driver_calls
 from warpglass.runtime.cuda import exports
 from warpglass.runtime.cuda.context import Driver
+from warpglass.runtime.opencl import icd
 from warpglass.toolchain import wheels
 
 Handler = Callable[[Driver, bytes], int]
@@ -24,13 +26,21 @@ class StandIn:
     functions: tuple[str, ...]
     image: bytes
     handler: Callable[[str], Handler]  # Finds what serves a function.
+    # What answers for it once a script has been stopped, if not CUDA's error code.
+    when_stopped: Callable[[str], Handler] | None = None
 
 
 def libraries() -> list[StandIn]:
     real = wheels.library("cudart")
     # Modules go with the process. A forked child that exits must not count as a second user of CUDA.
     ignored = ["__cudaUnregisterFatBinary"]
-    return [_stand_in(0, real.name, real, driver_calls.runtime_handler, ignored), driver()]
+    return [_stand_in(0, real.name, real, driver_calls.runtime_handler, ignored), driver(), opencl()]
+
+
+def opencl() -> StandIn:
+    service = icd.Service()
+    library = _stand_in(2, icd.SONAME, icd.EXPORTS, service.handler)
+    return replace(library, when_stopped=partial(service.handler, is_stopped=True))
 
 
 def driver() -> StandIn:
@@ -42,7 +52,7 @@ def others(imports: Mapping[str, tuple[str, ...]]) -> list[StandIn]:
     """For cuBLAS and its like. Each exports only what one program takes from it."""
     return [
         _stand_in(number, name, functions, library_calls.handler)
-        for number, (name, functions) in enumerate(imports.items(), 2)
+        for number, (name, functions) in enumerate(imports.items(), 3)
     ]
 
 
@@ -69,11 +79,12 @@ def _stand_in(
         from warpglass.runtime import trampolines
 
         is_library = isinstance(real, tuple) or real.suffix != ".h"
+        is_versioned = is_library and name != icd.SONAME
         if isinstance(real, tuple):
             functions = real or ("warpglass_nothing",)  # The linker wants one.
         else:
             functions = trampolines.exported_functions(real) if is_library else exports.functions()
-        return pickle.dumps((functions, trampolines.link(name, functions, first, ignored, is_library)))
+        return pickle.dumps((functions, trampolines.link(name, functions, first, ignored, is_versioned)))
 
     generator = ("standin.py", "protocol.py", "trampolines.py", "cuda/exports.py")
     sources = (Path(__file__).parent.joinpath(file).read_bytes() for file in generator)

@@ -41,13 +41,18 @@ def link(
     pointer.initializer = forwarder
     closed = ir.Function(module, forwarder.function_type, protocol.CLOSED_SYMBOL)
     ir.IRBuilder(closed.append_basic_block()).ret(_WORD(protocol.CLOSED_STATUS))
+    _guard_exception(module, forwarder.function_type)
     for index, name in enumerate(functions, first):
         function = ir.Function(module, ir.FunctionType(_WORD, [_WORD] * protocol.ARGUMENT_WORDS), name)
         code = ir.IRBuilder(function.append_basic_block())
         if name in (_PUSH, _POP):
             _keep_configuration(module, function, code)
-        forward = code.load(pointer)
-        code.ret(_WORD(0) if name in ignored else code.call(forward, [*function.args, _WORD(index)]))
+        if name in ignored:
+            code.ret(_WORD(0))
+        elif protocol.RESUME_FUNCTION in functions:
+            _forward_until_done(code, pointer, index, first + functions.index(protocol.RESUME_FUNCTION))
+        else:
+            code.ret(code.call(code.load(pointer), [*function.args, _WORD(index)]))
 
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
@@ -66,6 +71,40 @@ def link(
         except subprocess.CalledProcessError as error:
             raise Error(f"gcc could not link the stand-in for {soname}:\n{error.stderr}") from None
         return Path(folder, soname).read_bytes()
+
+
+def _guard_exception(module: ir.Module, kind: ir.FunctionType) -> None:
+    """Destructors make calls while an exception unwinds, which a ctypes callback would destroy."""
+
+    def python(name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+        function = ir.Function(module, ir.FunctionType(result, [each.type for each in arguments]), name)
+        function.linkage = "extern_weak"
+        return code.call(function, arguments)
+
+    server = ir.GlobalVariable(module, kind.as_pointer(), protocol.SERVER_SYMBOL)
+    server.initializer = kind.as_pointer()(None)
+    code = ir.IRBuilder(ir.Function(module, kind, protocol.GUARD_SYMBOL).append_basic_block())
+    exception = [code.alloca(_POINTER) for _ in range(3)]
+    lock = python("PyGILState_Ensure", _INT)
+    python("PyErr_Fetch", ir.VoidType(), *exception)
+    result = code.call(code.load(server), code.function.args)
+    python("PyErr_Restore", ir.VoidType(), *map(code.load, exception))
+    python("PyGILState_Release", ir.VoidType(), lock)
+    code.ret(result)
+
+
+def _forward_until_done(code: ir.IRBuilder, pointer: ir.GlobalVariable, index: int, resume: int) -> None:
+    entry, again, done = code.block, code.append_basic_block(), code.append_basic_block()
+    code.branch(again)
+    code.position_at_end(again)
+    wanted = code.phi(_WORD)
+    wanted.add_incoming(_WORD(index), entry)
+    wanted.add_incoming(_WORD(resume), again)
+    result = code.call(code.load(pointer), [*code.function.args, wanted])
+    code.cbranch(code.icmp_unsigned("==", result, _WORD(protocol.UNFINISHED)), again, done)
+    code.position_at_end(done)
+    # OpenCL has no code for a driver that has gone, and what is released at exit needs none.
+    code.ret(code.select(code.icmp_unsigned("==", result, _WORD(protocol.CLOSED_STATUS)), _WORD(0), result))
 
 
 def _keep_configuration(module: ir.Module, function: ir.Function, code: ir.IRBuilder) -> None:

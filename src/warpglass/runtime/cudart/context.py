@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 
 from warpglass.errors import Error
@@ -16,7 +17,7 @@ from warpglass.runtime.cudart.order import Job, Order, invalidate
 from warpglass.runtime.cudart.regions import Pool, Regions
 from warpglass.runtime.cudart.status import Refusal, Status, require
 from warpglass.runtime.cudart.work import Capture, Graph, Stream
-from warpglass.runtime.launcher import Launcher
+from warpglass.runtime.launcher import Duration, Launcher
 from warpglass.runtime.process import Process
 
 # Gives the Watch for one launch of the named kernel, for as long as the launch lasts.
@@ -25,6 +26,9 @@ Watcher = Callable[[str], AbstractContextManager[Watch]]
 LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
 RELAXED_CAPTURE = 2  # The last cudaStreamCaptureMode.
 _FIRST_HANDLE = 0x1000
+_PLACEHOLDER_SECONDS = 1e-3
+# The link to the host is not modelled. Events see about what PCIe 4.0 x16 sustains.
+_LINK_BYTES_PER_SECOND = 25e9
 
 
 @dataclass
@@ -74,7 +78,6 @@ class Context:
         self.launcher = launcher
         self.watcher = watcher
         self.device = launcher.gpu.device
-        self.attributes = properties.attributes(self.device)
         self.regions = Regions(launcher.gpu, process)
         self.handles = count(_FIRST_HANDLE, 16)
         self.modules = Modules(launcher.gpu, process, self.regions)
@@ -89,6 +92,10 @@ class Context:
         self.failure: Error | None = None
         self._threads: dict[int, Thread] = defaultdict(Thread)
         self._topics: set[Hashable] = set()
+
+    @cached_property
+    def attributes(self) -> dict[str, int]:
+        return properties.attributes(self.device)
 
     @property
     def thread(self) -> Thread:
@@ -126,6 +133,36 @@ class Context:
         self.clock = Clock(
             clock.seconds + seconds, clock.placeholders + placeholder, clock.estimates + estimate
         )
+
+    def advance_by_launch(self, duration: Duration | None) -> None:
+        if duration is None:
+            self.advance(_PLACEHOLDER_SECONDS, placeholder=True)
+        else:
+            self.advance(duration.seconds, estimate=not duration.modelled)
+
+    def advance_by_copy(self, size: int, device_accesses: int, over_link: bool) -> None:
+        rate = self.device.memory_bandwidth_gbs * 1e9 * self.device.dram_efficiency
+        self.advance(size / (_LINK_BYTES_PER_SECOND if over_link else rate / device_accesses), estimate=True)
+
+    def explain_times(self, start: Clock, end: Clock) -> None:
+        """Says what the time between two events is, unless all of it was modelled."""
+        if start.placeholders != end.placeholders:
+            self.note("Event times are placeholders: a launch that is not profiled counts as 1 ms.")
+        elif start.estimates != end.estimates:
+            self.note(
+                "Event times are partly estimated: they include copies, or launches that were not modelled."
+            )
+
+    def watching(self, watch: Watch, meanwhile: Callable[[bool], bool] | None = None) -> Watch:
+        """A watch that also looks after the program, and prints through it."""
+
+        def progress(share: float) -> None:
+            self.process.check_alive()
+            self.process.flush()  # The launch is long, and may be interrupted.
+            if watch.progress:
+                watch.progress(share)
+
+        return Watch(watch.timeout, progress, self.process.print, meanwhile=meanwhile)
 
     def note(self, text: str, topic: Hashable = None, level: int = logging.WARNING) -> None:
         """Tell the user. A loop gets one note on each topic."""

@@ -18,8 +18,6 @@ from warpglass.runtime.process import Span
 
 HOST_TO_HOST, HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE, DEFAULT = range(5)  # cudaMemcpyKind.
 
-# The link to the host is not modelled. Events see about what PCIe 4.0 x16 sustains.
-_LINK_BYTES_PER_SECOND = 25e9
 _PIECE_BYTES = 1 << 24
 
 
@@ -54,12 +52,6 @@ def _rows(
     on_device = region is not None and region.kind is not Kind.PINNED
     array = as_strided(view, (height, width), (pitch, 1)) if height > 1 else view
     return _Rows(view.ctypes.data, pitch, width, height, array, on_device)
-
-
-def _spend(cuda: Context, size: int, device_accesses: int, over_link: bool) -> None:
-    device = cuda.device
-    rate = device.memory_bandwidth_gbs * 1e9 * device.dram_efficiency
-    cuda.advance(size / _LINK_BYTES_PER_SECOND if over_link else device_accesses * size / rate, estimate=True)
 
 
 def _through_buffer(cuda: Context, target: _Rows, fill: Callable[[Span, int, int], object]) -> None:
@@ -118,7 +110,7 @@ def _copy(
             cuda.process.transfer([ours], [(source.address + row * source.pitch + start, ours[1])], False)
 
         _through_buffer(cuda, target, read)
-    _spend(cuda, width * height, 2, over_link=not (target.on_device and source.on_device))
+    cuda.advance_by_copy(width * height, 2, over_link=not (target.on_device and source.on_device))
 
 
 @call("cudaMemcpy", in_stream="cudaMemcpyAsync")
@@ -149,7 +141,7 @@ def fill(cuda: Context, to: int, pitch: int, element: bytes, width: int, height:
         _through_buffer(cuda, target, lambda ours, row, start: bytes_at(*ours).view(value.dtype).fill(value))
     else:
         target.array.view(value.dtype).fill(value)
-    _spend(cuda, width * height, 1, over_link=not target.on_device)
+    cuda.advance_by_copy(width * height, 1, over_link=not target.on_device)
 
 
 @call("cudaMemset", in_stream="cudaMemsetAsync")

@@ -12,7 +12,7 @@ from warpglass.api import launch_rules
 from warpglass.api.launch_rules import ClusterError, CooperativeLaunchTooLarge
 from warpglass.devices.limits import check_launch
 from warpglass.errors import KernelFault, LaunchError, Unsupported
-from warpglass.records.launch import SINGLE, LaunchShape, Watch
+from warpglass.records.launch import SINGLE, LaunchShape
 from warpglass.runtime.cudart import enums, structs
 from warpglass.runtime.cudart.calls import Dim, Int, Unsigned, call
 from warpglass.runtime.cudart.context import Context
@@ -27,7 +27,6 @@ from warpglass.toolchain import targets
 Configuration = tuple[LaunchShape, int, list[structs.LaunchAttribute]]  # With the stream.
 
 _DIM3 = struct.Struct("3I")
-_PLACEHOLDER_SECONDS = 1e-3
 _DEFAULT_CARVEOUT = -1
 _USER_CONSTANT_BANK = 3
 _CLUSTER_AXES = tuple(f"cudaFuncAttributeRequiredCluster{axis}" for axis in ("Width", "Height", "Depth"))
@@ -197,7 +196,7 @@ def _launch(cuda: Context, launch: Launch) -> None:
     beside = _Beside(cuda, name)
     try:
         with cuda.watcher(name) as watch:
-            duration = cuda.launcher.launch(kernel, shape, parameters, beside.watch(watch))
+            duration = cuda.launcher.launch(kernel, shape, parameters, cuda.watching(watch, beside.meanwhile))
     except Ended:
         if beside.has_waited:
             text = f"the program ended while {name} was still spinning"
@@ -223,10 +222,7 @@ def _launch(cuda: Context, launch: Launch) -> None:
         cuda.state.fault = _FAULTS[fault.kind]
         duration = None
     cuda.regions.write_back(beside.mirrors)
-    if duration is None:
-        cuda.advance(_PLACEHOLDER_SECONDS, placeholder=True)
-    else:
-        cuda.advance(duration.seconds, estimate=not duration.modelled)
+    cuda.advance_by_launch(duration)
 
 
 class _Beside:
@@ -238,18 +234,7 @@ class _Beside:
         self._cuda = cuda
         self._name = name
 
-    def watch(self, watch: Watch) -> Watch:
-        process = self._cuda.process
-
-        def progress(share: float) -> None:
-            process.check_alive()
-            process.flush()  # The launch is long, and may be interrupted.
-            if watch.progress:
-                watch.progress(share)
-
-        return Watch(watch.timeout, progress, process.print, meanwhile=self._meanwhile)
-
-    def _meanwhile(self, is_stuck: bool) -> bool:
+    def meanwhile(self, is_stuck: bool) -> bool:
         cuda = self._cuda
         if cuda.meanwhile is None:
             return False

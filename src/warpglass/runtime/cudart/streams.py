@@ -210,12 +210,7 @@ def event_elapsed_time(cuda: Context, out: int, first: int, second: int) -> Stat
     )
     if start is None or end is None:
         raise Refusal(Status.INVALID_RESOURCE_HANDLE, "an event was never recorded, or has timing disabled")
-    if start.placeholders != end.placeholders:
-        cuda.note("Event times are placeholders: a launch that is not profiled counts as 1 ms.")
-    elif start.estimates != end.estimates:
-        cuda.note(
-            "Event times are partly estimated: they include copies, or launches that were not modelled."
-        )
+    cuda.explain_times(start, end)
     # Programs divide by this.
     seconds = end.seconds - start.seconds or _EVENT_RESOLUTION_SECONDS
     cuda.process.put(out, "f", seconds * 1e3)

@@ -18,6 +18,8 @@ _GRID_SYNC = Path(__file__).with_name("grid_sync.cu")
 
 def install(host: Host) -> None:
     os.environ["TRITON_LIBCUDA_PATH"] = str(host.folder)
+    # Its cache would add a random line to each source, and so defeat warpglass's.
+    os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
     adapters: dict[str, Callable[[ModuleType], None]] = {
         "numba.cuda.dispatcher": source_lines.for_numba,
         "numba.cuda.debuginfo": source_lines.for_numba_linking,

@@ -55,6 +55,9 @@ class _ThisProcess(Process):
     def check_alive(self) -> None:
         """It is, or nobody would ask."""
 
+    def has_other_threads(self) -> bool:
+        return threading.active_count() > 1
+
     def print(self, text: bytes) -> None:
         with open(1, "wb", closefd=False) as output:
             self.flush()
@@ -90,12 +93,21 @@ class Host:
             for index, name in enumerate(library.functions, library.first)
             if _TIDYING.search(name)
         }
+        self._when_stopped = {
+            index: library.when_stopped(name)
+            for library in libraries
+            if library.when_stopped
+            for index, name in enumerate(library.functions, library.first)
+        }
+        os.environ.update(protocol.OPENCL_ENVIRONMENT)
         self._owner = os.getpid()
         self._forward = _Forward(self._serve)
         for library in libraries:
             ctypes.CDLL(str(self._saved(library)), os.RTLD_GLOBAL)
         pointer = ctypes.c_void_p.in_dll(_libc, protocol.FORWARD_SYMBOL)
-        pointer.value = ctypes.cast(self._forward, ctypes.c_void_p).value
+        server = ctypes.c_void_p.in_dll(_libc, protocol.SERVER_SYMBOL)
+        server.value = ctypes.cast(self._forward, ctypes.c_void_p).value
+        pointer.value = ctypes.cast(_libc[protocol.GUARD_SYMBOL], ctypes.c_void_p).value
         # Libraries make calls from their destructors, when Python is gone.
         atexit.register(
             setattr, pointer, "value", ctypes.cast(_libc[protocol.CLOSED_SYMBOL], ctypes.c_void_p).value
@@ -141,12 +153,17 @@ class Host:
             cache.replace(path, library.image)
         return path
 
+    def _turn_away(self, words: tuple[int, ...], cuda_status: Status) -> int:
+        handler = self._when_stopped.get(words[-1])
+        self._process.thread = threading.get_native_id()
+        return handler(self.cuda, _ARGUMENTS.pack(*words[:-1])) if handler else cuda_status
+
     def _serve(self, *words: int) -> int:
         if os.getpid() != self._owner:
-            return Status.INITIALIZATION_ERROR  # CUDA does not survive a fork.
+            return self._turn_away(words, Status.INITIALIZATION_ERROR)  # CUDA does not survive a fork.
         with self._lock:
             if self._stop and words[-1] not in self._tidying:
-                return Status.NOT_SUPPORTED
+                return self._turn_away(words, Status.NOT_SUPPORTED)
             # The collector would run finalizers, which make calls of their own, in the middle of this one.
             collects = gc.isenabled()
             gc.disable()
@@ -157,7 +174,7 @@ class Host:
                 callback = self._process.take_callback()
             except BaseException as stop:
                 self._stop = self._stop or stop
-                return Status.NOT_SUPPORTED
+                return self._turn_away(words, Status.NOT_SUPPORTED)
             finally:
                 if collects:
                     gc.enable()

@@ -1,0 +1,97 @@
+"""What clGetDeviceInfo says of a board."""
+
+from importlib.metadata import version
+
+from warpglass.devices.schema import Device
+from warpglass.runtime.opencl.calls import Query, text, uint, words
+
+VERSION = "OpenCL 1.2 warpglass"
+BUFFER_ALIGNMENT = 256  # Bytes. It holds for sub-buffers too.
+OUT_OF_ORDER, PROFILING = 1, 2  # A queue's properties.
+
+_GPU = 4
+_DRIVER_VERSION = 0x102D  # It is slow to look up.
+_DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA = (1 << bit for bit in range(6))
+_READ_ONLY_CACHE, _READ_WRITE_CACHE = 1, 2
+_EXTENSIONS = (
+    "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
+    "cl_khr_icd cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics"
+)
+_WIDE_EXTENSIONS = " cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"
+_VENDORS = {"AMD": (0x1002, "Advanced Micro Devices, Inc."), "NVIDIA": (0x10DE, "NVIDIA Corporation")}
+
+
+def answer(device: Device, platform: int, query: Query) -> None:
+    is_vliw = device.isa == "r600"  # Its compiler has no doubles, and its caches hold nothing written.
+    vendor_id, vendor = _VENDORS[device.vendor]
+    widths = {"CHAR": 16, "SHORT": 8, "INT": 4, "LONG": 2, "FLOAT": 4, "DOUBLE": 0}
+    vector = {kind: uint(width if is_vliw else 1) for kind, width in widths.items()}
+    ieee = _DENORM | _INF_NAN | _TO_NEAREST | _TO_ZERO | _TO_INFINITY | _FMA
+    no, yes, zero = uint(0), uint(1), words(0)
+    query.answer(
+        0x1000,
+        TYPE=words(_GPU),
+        VENDOR_ID=uint(vendor_id),
+        MAX_COMPUTE_UNITS=uint(device.sm_count),
+        MAX_WORK_ITEM_DIMENSIONS=uint(3),
+        MAX_WORK_GROUP_SIZE=words(device.max_threads_per_block),
+        MAX_WORK_ITEM_SIZES=words(*device.max_block_dims),
+        **{f"PREFERRED_VECTOR_WIDTH_{kind}": width for kind, width in vector.items()},
+        MAX_CLOCK_FREQUENCY=uint(round(device.sm_clock_mhz)),
+        ADDRESS_BITS=uint(device.address_bits),
+        MAX_READ_IMAGE_ARGS=no,
+        MAX_WRITE_IMAGE_ARGS=no,
+        MAX_MEM_ALLOC_SIZE=words(device.memory_bytes),
+        IMAGE2D_MAX_WIDTH=zero,
+        IMAGE2D_MAX_HEIGHT=zero,
+        IMAGE3D_MAX_WIDTH=zero,
+        IMAGE3D_MAX_HEIGHT=zero,
+        IMAGE3D_MAX_DEPTH=zero,
+        IMAGE_SUPPORT=no,
+        MAX_PARAMETER_SIZE=words(1024),
+        MAX_SAMPLERS=no,
+        MEM_BASE_ADDR_ALIGN=uint(8 * BUFFER_ALIGNMENT),
+        MIN_DATA_TYPE_ALIGN_SIZE=uint(128),
+        SINGLE_FP_CONFIG=words(_INF_NAN | _TO_NEAREST if is_vliw else ieee),
+        GLOBAL_MEM_CACHE_TYPE=uint(_READ_ONLY_CACHE if is_vliw else _READ_WRITE_CACHE),
+        GLOBAL_MEM_CACHELINE_SIZE=uint(device.line_bytes),
+        GLOBAL_MEM_CACHE_SIZE=words(device.l2_bytes),
+        GLOBAL_MEM_SIZE=words(device.memory_bytes),
+        MAX_CONSTANT_BUFFER_SIZE=words(device.constant_bytes),
+        MAX_CONSTANT_ARGS=uint(8),
+        LOCAL_MEM_TYPE=uint(1),
+        LOCAL_MEM_SIZE=words(device.shared_bytes_per_block),
+        ERROR_CORRECTION_SUPPORT=no,
+        PROFILING_TIMER_RESOLUTION=words(1),
+        ENDIAN_LITTLE=yes,
+        AVAILABLE=yes,
+        COMPILER_AVAILABLE=yes,
+        EXECUTION_CAPABILITIES=words(1),
+        QUEUE_PROPERTIES=words(OUT_OF_ORDER | PROFILING),
+        NAME=text(device.title),
+        VENDOR=text(vendor),
+        DRIVER_VERSION=text(version("warpglass") if query.name == _DRIVER_VERSION else ""),
+        PROFILE=text("FULL_PROFILE"),
+        VERSION=text(VERSION),
+        EXTENSIONS=text(_EXTENSIONS + _WIDE_EXTENSIONS * (not is_vliw)),
+        PLATFORM=words(platform),
+        DOUBLE_FP_CONFIG=words(0 if is_vliw else ieee),
+        HALF_FP_CONFIG=zero,
+        PREFERRED_VECTOR_WIDTH_HALF=no,
+        HOST_UNIFIED_MEMORY=no,
+        **{f"NATIVE_VECTOR_WIDTH_{kind}": width for kind, width in vector.items()},
+        NATIVE_VECTOR_WIDTH_HALF=no,
+        OPENCL_C_VERSION=text("OpenCL C 1.2 "),
+        LINKER_AVAILABLE=yes,
+        BUILT_IN_KERNELS=text(""),
+        IMAGE_MAX_BUFFER_SIZE=zero,
+        IMAGE_MAX_ARRAY_SIZE=zero,
+        PARENT_DEVICE=zero,
+        PARTITION_MAX_SUB_DEVICES=no,
+        PARTITION_PROPERTIES=zero,
+        PARTITION_AFFINITY_DOMAIN=zero,
+        PARTITION_TYPE=zero,
+        REFERENCE_COUNT=yes,
+        PREFERRED_INTEROP_USER_SYNC=yes,
+        PRINTF_BUFFER_SIZE=words(1 << 20),
+    )
