@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from warpglass.api.module import Module
     from warpglass.api.tensor_map import TensorMap
     from warpglass.devices.catalogue import names as gpus
+    from warpglass.tuning.results import Sweep, load_sweep
+    from warpglass.tuning.tuner import Tuner
 
 __all__ = [
     "GPU",
@@ -25,10 +27,13 @@ __all__ = [
     "Module",
     "OutOfMemory",
     "Profile",
+    "Sweep",
     "TensorMap",
+    "Tuner",
     "Unsupported",
     "gpus",
     "load",
+    "load_sweep",
     "local",
 ]
 
@@ -39,6 +44,9 @@ _HOMES = {
     "Module": "api.module.Module",
     "Profile": "analysis.profile.Profile",
     "TensorMap": "api.tensor_map.TensorMap",
+    "Sweep": "tuning.results.Sweep",
+    "Tuner": "tuning.tuner.Tuner",
+    "load_sweep": "tuning.results.load_sweep",
     "gpus": "devices.catalogue.names",
     "load": "analysis.storage.load",
     "local": "api.arguments.Local",

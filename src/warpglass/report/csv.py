@@ -52,7 +52,7 @@ def render(groups: Sequence[Group], selection: Selection = DEFAULT, process_name
             "CC": "{}.{}".format(*profile.board.compute_capability),
         }
         for cells in _rows(group, selection):
-            writer.writerow({column: _inert(value) for column, value in (launch | cells).items()})
+            writer.writerow({column: inert(value) for column, value in (launch | cells).items()})
     return output.getvalue()
 
 
@@ -82,7 +82,7 @@ def _rows(group: Group, selection: Selection) -> Iterator[Cells]:
         yield metric(_LISTED_METRICS, name)
 
 
-def _inert(value: str | float) -> str | float:
+def inert(value: str | float) -> str | float:
     """A leading apostrophe keeps a spreadsheet from taking text for a formula."""
     if not isinstance(value, str):
         return value

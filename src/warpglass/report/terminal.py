@@ -30,14 +30,14 @@ def render(
 ) -> str:
     """The report on one kernel, to be written to `file` (standard output by default)."""
     group = subject if isinstance(subject, Group) else Group(subject)
-    return _capture(_report(group, selection), file, width, styled)
+    return capture(_report(group, selection), file, width, styled)
 
 
 def render_row(group: Group, file: TextIO | None = None) -> str:
     """One line on a group, for printing as soon as its profile exists."""
     profile = group.profile
     time = f"{words.duration(profile.seconds):>9}" + (f" x {group.launches:,}" if group.launches != 1 else "")
-    return _capture([f"{time}  {words.launch(profile)}  limited by {words.limit(profile)}"], file, None)
+    return capture([f"{time}  {words.launch(profile)}  limited by {words.limit(profile)}"], file, None)
 
 
 def render_summary(groups: Sequence[Group], file: TextIO | None = None, width: int | None = None) -> str:
@@ -69,7 +69,7 @@ def render_summary(groups: Sequence[Group], file: TextIO | None = None, width: i
         note += "   ? estimated"
     if modelled < launches:
         note += f": {modelled:,} of {launches:,} launches were modelled in full"
-    return _capture([table, Text(f"{note}\n{words.caveat(groups[0].profile.board)}", "dim")], file, width)
+    return capture([table, Text(f"{note}\n{words.caveat(groups[0].profile.board)}", "dim")], file, width)
 
 
 def render_comparison(compared: Comparison, file: TextIO | None = None, width: int | None = None) -> str:
@@ -85,7 +85,7 @@ def render_comparison(compared: Comparison, file: TextIO | None = None, width: i
         ]
     boards = (entrant.profile.board for match in compared.matches for entrant in match.entrants)
     caveats = dict.fromkeys(map(words.caveat, boards))
-    return _capture([*parts, Text("\n".join(("~ modelled   ? estimated", *caveats)), "dim")], file, width)
+    return capture([*parts, Text("\n".join(("~ modelled   ? estimated", *caveats)), "dim")], file, width)
 
 
 def _match(match: Match) -> Iterator[RenderableType]:
@@ -123,7 +123,7 @@ def _marked(kind: Kind, seconds: float) -> str:
     return f"{MARKS[kind]}{words.duration(seconds)}"
 
 
-def _capture(
+def capture(
     parts: Iterable[RenderableType], file: TextIO | None, width: int | None, styled: bool = True
 ) -> str:
     console = Console(
@@ -135,11 +135,11 @@ def _capture(
         highlight=False,
     )
     console.size = width or min(max(console.width, _NARROWEST), _WIDEST), console.height
-    with console.capture() as capture:
+    with console.capture() as captured:
         for part in parts:
             # A metric stays on one line however narrow the terminal, so that grep finds its value.
             console.print(part, soft_wrap=isinstance(part, str))
-    text = "\n".join(line.rstrip() for line in capture.get().splitlines())
+    text = "\n".join(line.rstrip() for line in captured.get().splitlines())
     return text.encode(console.encoding, "replace").decode(console.encoding)
 
 

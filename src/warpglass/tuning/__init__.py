@@ -1,0 +1,1 @@
+"""Sweeps over block shapes and compile-time parameters."""
