@@ -206,7 +206,13 @@ class Kernel:
         shared = info.shared_bytes + shape.shared_bytes
         check_launch(device, shape.grid, shape.block, info.registers, shared, info.max_threads)
         fit = occupancy(
-            device, shape.block_threads, info.registers, shared, info.barriers, self.preferred_carveout
+            device,
+            shape.block_threads,
+            info.registers,
+            shared,
+            info.barriers,
+            self.preferred_carveout,
+            info.scalar_registers,
         )
         launch_rules.check_groups(device, info, shape, fit, is_portable)
         return Execution(self.executable, device, self._gpu.workspace, shape, fit, parameters)

@@ -8,7 +8,7 @@ from typing import Literal
 from warpglass.devices.schema import Device
 from warpglass.errors import LaunchError
 
-Limiter = Literal["warps", "registers", "shared memory", "blocks", "barriers"]
+Limiter = Literal["warps", "registers", "scalar registers", "shared memory", "blocks", "barriers"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ def occupancy(
     shared_bytes: int = 0,
     barriers: int = 1,
     preferred_carveout: int | None = None,
+    scalar_registers: int = 0,
 ) -> Occupancy:
     """Occupancy of a kernel that has opted in to all the shared memory that it uses.
 
@@ -68,10 +69,14 @@ def occupancy(
             and registers_to_launch(device, block_threads, registers) <= device.max_registers_per_block
         )
         limits["registers"] = per_scheduler * device.schedulers_per_sm // warps if fits else 0
+    if whole_number("Scalar registers", scalar_registers) and device.scalar_registers_per_sm:
+        share = device.scalar_registers_per_sm // device.schedulers_per_sm
+        per_scheduler = share // _round_up(scalar_registers, device.scalar_register_unit)
+        limits["scalar registers"] = per_scheduler * device.schedulers_per_sm // warps
     if block_shared:
         fits = shared_bytes <= device.shared_bytes_per_block_optin
         limits["shared memory"] = shared_pool // block_shared if fits else 0
-    if barriers and device.barriers_per_sm:
+    if barriers and device.barriers_per_sm and (warps > 1 or device.lone_warps_need_barriers):
         limits["barriers"] = device.barriers_per_sm // barriers
 
     limiter = min(limits, key=limits.__getitem__)

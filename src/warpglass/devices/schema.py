@@ -31,7 +31,7 @@ _RULE = Unit("rule")
 
 Isa = Literal["sass", "ptx", "gcn", "r600"]
 SharedRule = Literal["paired", "split", "wide", "broadcast"]
-Coalescing = Literal["sectors", "lines", "segments", "ordered"]
+Coalescing = Literal["sectors", "lines", "segments", "ordered", "quads"]
 GlobalCache = Literal["l1", "l2", "none"]
 CACHE_LEVELS = ("texture", "constant_l2", "constant_l3", "tlb_l1", "tlb_l2")
 TEXTURE_PIPE = "tex"
@@ -106,8 +106,9 @@ class Device:
     warp_size: Annotated[int, Unit("threads", 32, 64, power_of_two=True)]
     schedulers_per_sm: Annotated[int, Unit("schedulers", 1, 4, power_of_two=True)]
     max_warps_per_sm: Annotated[int, Unit("warps", 4, 64, step=4)]
-    max_blocks_per_sm: Annotated[int, Unit("blocks", 1, 32)]
+    max_blocks_per_sm: Annotated[int, Unit("blocks", 1, 40)]
     barriers_per_sm: Annotated[int, Unit("barriers", 0, 512)]  # 0 where they do not limit occupancy.
+    lone_warps_need_barriers: Switch = True  # Otherwise a block of one warp takes none.
     max_threads_per_block: Annotated[int, Unit("threads", 32, 1024, step=32)]
     max_block_dims: Annotated[tuple[int, int, int], Unit("threads", 1, 1024)]
     max_grid_dims: Annotated[tuple[int, int, int], Unit("blocks")]
@@ -119,6 +120,9 @@ class Device:
     register_unit: Annotated[int, Unit("registers", 1, 4096)]
     # If set, registers are allocated to a whole block, whose warps count in multiples of this.
     block_register_warps: Annotated[int, Unit("warps", 0, 8)] = 0
+    # AMD's SGPRs, which each wavefront has one set of. 0 where they do not limit occupancy.
+    scalar_registers_per_sm: Annotated[int, Unit("registers", 0, 1 << 16)] = 0
+    scalar_register_unit: Annotated[int, Unit("registers", 1, 128)] = 1
     shared_bytes_per_sm: SharedBytes
     shared_bytes_per_block: SharedBytes  # Without opting in.
     shared_bytes_per_block_optin: SharedBytes
@@ -135,6 +139,8 @@ class Device:
     # Clocks between two issues of a scheduler: 2 where the cores have a hot clock.
     issue_interval: Annotated[int, Unit("clocks", 1, 8, power_of_two=True)] = 1
     issue_width: Annotated[int, Unit("instructions", 1, 2)] = 1  # Independent ones of one warp, in one issue.
+    warp_interval: Annotated[int, Unit("clocks", 1, 8)] = 1  # Between two issues of one warp.
+    issues_by_pipe: Switch = False  # In one clock, each of a scheduler's pipes can take another warp.
     independent_threads: Switch = True  # Otherwise divergent paths run one after the other, from a stack.
     register_banks: Annotated[int, Unit("banks", 1, 4, power_of_two=True)]
     # Clocks in which an instruction must get its operands from the banks.
@@ -176,6 +182,9 @@ class Device:
     l1_latency: Clocks
     # Banks of tags, each of which looks up one line of a request in a clock.
     l1_tags_per_clock: Annotated[int, Unit("lines/clock", 1, 32)]
+    # With coalescing "quads": the least that a load brings into L1, and what L1 moves in a clock.
+    l1_fill_bytes: Annotated[int, Unit("bytes", 32, 128, power_of_two=True)] = 32
+    l1_bytes_per_clock: Annotated[int, Unit("bytes/clock", 16, 1024)] = 128
     sm_read_bytes_per_clock: BytesPerClock  # L2 to one SM.
     sm_write_bytes_per_clock: BytesPerClock  # One SM to L2.
     l2_bytes: Annotated[int, Unit("bytes", 1 << 16, 1 << 30, step=1024)]

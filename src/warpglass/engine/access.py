@@ -99,6 +99,7 @@ def _open_copy(context: Context, warp: Warp) -> int:
             context.stopped_lane = lane
             request.values[lane] = offset
             request.space = Space.SHARED
+            request.alignment = request.size
             request.access = Access.STORE
             return Event.MISALIGNED if is_inside else Event.OUT_OF_BOUNDS
         if length < request.size:
@@ -139,8 +140,10 @@ def locate(context: Context, warp: Warp) -> int:
             region = launch.regions[hint]
             limit = region.size if request.access == Access.LOAD else region.writable_size
             limit -= request.data[request.width + lane] if is_copy else size
+            # A uniform byte is read as the word around it, which cannot leave its page of the host.
+            limit += -region.size & 3 if request.is_scalar and not region.to_host & 3 else 0
             host = address + region.to_host if 0 <= address - region.start <= limit else 0
-        if host == 0 or address & (size - 1):
+        if host == 0 or address & (request.alignment - 1):
             context.stopped_lane = lane
             return Event.MISALIGNED if host else Event.OUT_OF_BOUNDS
         request.hosts[lane] = host
@@ -189,12 +192,23 @@ def _load_wide(warp: Warp, request: Request, lanes: int) -> None:
         lanes &= lanes - 1
         if request.size == 8:
             copy_bytes(staged.address, request.hosts[lane], 8)
+        elif request.size == 12:
+            copy_bytes(staged.address, request.hosts[lane], 12)
         else:
             copy_bytes(staged.address, request.hosts[lane], 16)
         if request.size == 32:
             copy_bytes(staged.address + 16, request.hosts[lane] + 16, 16)
         for word in range(request.size >> 2):
             registers[word * width + lane + (request.gap >> 2 if word >= HALF_WORDS else 0)] = staged[word]
+
+
+@compiled
+def placed(request: Request, old: int, loaded: int) -> int:
+    """What a load leaves in a register."""
+    if not request.half:
+        return loaded
+    shift = 16 * (request.half - 1)
+    return old & ~(0xFFFF << shift) | (loaded & 0xFFFF) << shift
 
 
 @compiled
@@ -214,7 +228,8 @@ def _load(warp: Warp, request: Request, lanes: int) -> None:
             rest &= rest - 1
             stride = register_bytes if request.local_lanes >> lane & 1 else 4
             value = read_bytes(request.hosts[lane] + word * stride, size)
-            register[0 if request.is_uniform else lane] = (value ^ sign) - sign
+            at = 0 if request.is_uniform else lane
+            register[at] = placed(request, register[at], (value ^ sign) - sign)
 
 
 @compiled
@@ -252,6 +267,9 @@ def _store(request: Request, lanes: int) -> None:
                 uint32s(host)[word * width] = request.data[word * width + lane]
         elif request.size == 8:
             write_bytes(host, 8, _operand(request, 0, lane))
+        elif request.size == 12:
+            write_bytes(host, 8, _operand(request, 0, lane))
+            write_bytes(host + 8, 4, request.data[2 * width + lane])
         else:
             for part in range(request.size >> 4):
                 for word in range(HALF_WORDS):
@@ -320,8 +338,31 @@ def _update(warp: Warp, request: Request, lanes: int, is_contended: bool) -> Non
 
 
 @compiled
+def _transfer_ragged(warp: Warp, request: Request, lane: int) -> None:
+    """Byte by byte, for an unaligned access to local memory, in which a lane's words do not adjoin."""
+    skew, size = request.values[lane] & 3, min(request.size, 4)
+    sign = request.is_signed << (8 * size - 1)
+    for word in range(max(request.size >> 2, 1)):
+        at, value = word * request.width + lane, 0
+        for byte in range(size):
+            offset = skew + 4 * word + byte
+            host = uint8s(request.hosts[lane] - skew + (offset & ~3) * request.width + (offset & 3))
+            if request.access == Access.STORE:
+                host[0] = request.data[at] >> 8 * byte
+            value |= host[0] << 8 * byte
+        if request.access == Access.LOAD:
+            registers = uint32s(warp.address + request.place)
+            registers[at] = placed(request, registers[at], (value ^ sign) - sign)
+
+
+@compiled
 def transfer(warp: Warp, request: Request, lanes: int, is_contended: bool) -> None:
     """Carries out a located access for some of its lanes. `is_contended`: other host threads are running."""
+    unit = min(request.size, 4)
+    for lane in range(request.width if request.alignment < unit and request.local_lanes else 0):
+        if (lanes & request.local_lanes) >> lane & 1 and request.values[lane] & (unit - 1):
+            _transfer_ragged(warp, request, lane)
+            lanes &= ~(1 << lane)
     if request.policy >= Policy.COPY:
         _copy(warp, request, lanes)
     elif request.access == Access.LOAD:

@@ -16,7 +16,7 @@ _SCRATCH_START, _SCRATCH_END = 512, 800
 def launch_constants(
     executable: Executable, device: Device, shape: LaunchShape, fit: Occupancy, local_bytes: int
 ) -> bytes:
-    """The bank up to the parameters, but for the grid's id."""
+    """The bank without the parameters and the grid's id. AMD's constants follow the parameters."""
     info, program = executable.info, executable.program
     reserved = device.shared_bytes_reserved
     reserve_start = 0 if program.shared_base else fit.shared_bytes_per_block - reserved
@@ -37,6 +37,9 @@ def launch_constants(
         "graph": 0,
         "fence_scope": 1,  # An alias fence need reach no further than the GPU.
         "sm_count": device.sm_count,
+        "dimensions": max(
+            (axis + 1 for axis in range(3) if shape.grid[axis] * shape.block[axis] > 1), default=1
+        ),
         "memory_descriptor": 0,  # The default cache policy.
         "is_cluster_launch": int(shape.cluster != SINGLE or info.cluster is not None),
         "cluster_blocks": shape.cluster_blocks,
@@ -48,8 +51,9 @@ def launch_constants(
     for axis, block, grid, cluster in zip("xyz", shape.block, shape.grid, shape.cluster, strict=True):
         values[f"block_{axis}"], values[f"grid_{axis}"] = block, grid
         values[f"cluster_{axis}"], values[f"clusters_{axis}"] = cluster, grid // cluster
+        values[f"threads_{axis}"] = block * grid & 0xFFFFFFFF
         values[f"cluster_inverse_{axis}"] = _inverse_bits(cluster)
-    bank = bytearray(info.parameter_base)
+    bank = bytearray(max([info.parameter_base, *map(sum, program.driver_constants.values())]))
     for name, (offset, size) in program.driver_constants.items():
         bank[offset : offset + size] = values[name].to_bytes(size, "little")
     return bytes(bank)

@@ -12,12 +12,28 @@ from warpglass.lanes.values import S32, S64, U32, U64, Type, Value, maximum, min
 from warpglass.lanes.warp import ballot, concatenate, first_lane, holds_for
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.counters import Space
-from warpglass.records.execution import SHARED_WINDOW
+from warpglass.records.execution import CONSTANT_WINDOW, SHARED_WINDOW
 
 _GROUP = 8  # Blocks that are 8, 16 or 32 threads wide give patterns that repeat in groups of this many lanes.
 _WIDE_SPACES = (Space.GLOBAL, Space.GENERIC)
 _REGION_ALIGNMENT = 32  # Only registered host memory can have less, and is left to the driver.
 _PREFETCH_BYTES = 2048  # Neighbouring warps run next, and usually want the memory that follows.
+
+
+@contextmanager
+def scalar_source(instruction: Fields, context: Fields, address: Value, size: int) -> Iterator[Memory]:
+    """Enters with the host memory, if it lies in constant bank 0 or where this instruction went last time."""
+    launch = context.follow("launch")
+    region = _last_region(instruction, launch)
+    is_constant = address >> 32 == CONSTANT_WINDOW >> 32
+    offset = address - select(is_constant, CONSTANT_WINDOW, region["start"])
+    length = select(is_constant, launch["bank_sizes"], region["size"])
+    with when((offset < length) & (offset + size <= length), likely=True):
+        yield Memory.at(select(is_constant, launch["banks"], region["start"] + region["to_host"])) + offset
+
+
+def _last_region(instruction: Fields, launch: Fields) -> Fields:
+    return launch.follow("regions", (instruction.place("words") + 4 * HINT_WORD).load(U32))
 
 
 class FastAccess:
@@ -43,6 +59,8 @@ class FastAccess:
         self._address = address
         self._size = size
         self._is_quick = is_quick
+        least = min(size, 4) if address.space == Space.LOCAL else 1
+        self._misaligned = max(address.alignment or size, least) - 1
         self._width = enabled.type.bits
         self._register_bytes = 4 * self._width
         self._lane = per_lane(enabled.builder, range(self._width))
@@ -157,7 +175,7 @@ class FastAccess:
         return ballot(differences != 0, self._width) == 0
 
     def _fits(self, offset: Value, low: Value, span: int, length: Value) -> Value:
-        inside = (offset < length) & (offset + span <= length) & (offset & (self._size - 1) == 0)
+        inside = (offset < length) & (offset + span <= length) & (offset & self._misaligned == 0)
         return inside if self._address.space not in _WIDE_SPACES else inside & (low <= (1 << 32) - span)
 
     def _space(self, low: Value, writing: bool, high: Value | None = None) -> tuple[Memory, Value, Value]:
@@ -180,7 +198,7 @@ class FastAccess:
         if address.high is not None:
             full += (address.high.lane(0) if high is None else high).to(U64) << 32
         # Most likely it lies where this instruction went last time.
-        region = launch.follow("regions", (self._instruction.place("words") + 4 * HINT_WORD).load(U32))
+        region = _last_region(self._instruction, launch)
         start = region["start"] & -_REGION_ALIGNMENT
         host, length = start + region["to_host"], region["writable_size" if writing else "size"]
         length = select(start == region["start"], length, 0)
@@ -211,12 +229,12 @@ class FastAccess:
             # Offsets have 32 bits. They count from the region's start, or from where the low half is zero.
             origin = (offset - low.to(U64)).view(S64)
             before, after = maximum(-origin, 0), maximum(origin, 0)
-            fine &= (before < 1 << 32) & (after & (self._size - 1) == 0)
+            fine &= (before < 1 << 32) & (after & self._misaligned == 0)
             length = minimum(length.view(S64) - after, (1 << 32) - before)
             memory += after
             offsets -= before.to(U32)
         last = length.view(S64) - self._size
-        inside = (offsets <= last.to(U32)) & (offsets & (self._size - 1) == 0)
+        inside = (offsets <= last.to(U32)) & (offsets & self._misaligned == 0)
         with when(fine & (last >= 0) & holds_for(enabled, inside), likely=True):
             if address.space == Space.LOCAL:
                 offsets = (offsets & ~3) * self._width + self._lane * 4 + (offsets & 3)
@@ -257,6 +275,6 @@ class FastAccess:
         ]
 
     def _to_memory(self, words: Sequence[Value]) -> Value:
-        return concatenate(words).pick(
+        return concatenate([*words, *words[: len(words) == 3]]).pick(
             [index * self._width + lane for lane in range(self._width) for index in range(len(words))]
         )

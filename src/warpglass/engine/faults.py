@@ -67,7 +67,7 @@ def error_for(execution: Execution, event: int, warp: Warp, lane: int, request: 
         execution, request.values[lane] + _WINDOWS.get(Space(request.space), 0), request
     )
     if event == Event.MISALIGNED:
-        what = f"misaligned access: {access} {where}; the address must be a multiple of {request.size}"
+        what = f"misaligned access: {access} {where}; the address must be a multiple of {request.alignment}"
         return fault_at(execution, warp, lane, "misaligned", what)
     return fault_at(execution, warp, lane, "out-of-bounds", f"out-of-bounds access: {access} {where}")
 

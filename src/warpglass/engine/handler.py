@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 
 from warpglass.engine.emitter import POINTER, Fields, Memory, when
-from warpglass.engine.fast_access import FastAccess
+from warpglass.engine.fast_access import FastAccess, scalar_source
 from warpglass.engine.state import (
     CLOCK_STEP,
     GUARD_WORD,
@@ -20,6 +20,7 @@ from warpglass.engine.state import (
 )
 from warpglass.engine.texture_unit import Unit
 from warpglass.engine.tile_access import ROW_BYTES, TileAccess
+from warpglass.lanes.integers import with_half
 from warpglass.lanes.loops import fold
 from warpglass.lanes.machine import Address, Machine
 from warpglass.lanes.values import F64, S32, S64, U32, U64, Type, Value, constant, join, select, split
@@ -142,6 +143,7 @@ class HandlerBuilder(Machine):
         policy: int,
         uniform: bool,
         upper: Value | None = None,
+        half: int | None = None,
     ) -> None:
         gap = {} if upper is None else {"gap": (upper - place - HALF_WORDS * self._register_bytes).view(S32)}
 
@@ -151,6 +153,8 @@ class HandlerBuilder(Machine):
                     self.write_scalar(place, index, word.lane(first_lane(self.enabled)))
                 elif upper is not None and index >= HALF_WORDS:
                     self.write_register(upper, index - HALF_WORDS, word)
+                elif half is not None:
+                    self.write_register(place, 0, with_half(self.read_register(place), half, word))
                 else:
                     self.write_register(place, index, word)
             self.finish()
@@ -167,11 +171,42 @@ class HandlerBuilder(Machine):
                 "policy": policy,
                 "place": place,
                 "is_uniform": uniform,
+                "half": 0 if half is None else half + 1,
                 **gap,
             },
             is_timed_event=policy == Policy.COHERENT,
             fast=lambda path: path.load(signed, deliver),
         )
+
+    def load_scalars(self, address: Value, count: int, place: Value) -> None:
+        whole = Address(Space.GLOBAL, address, self._constant(0), alignment=4)
+        is_constant = address >> 32 == CONSTANT_WINDOW >> 32
+        fields: dict[str, Value | int] = {
+            **dict.fromkeys(("lanes", "is_uniform", "is_scalar"), 1),
+            **dict.fromkeys(("is_signed", "half"), 0),
+            "space": select(is_constant, self._constant(Space.CONSTANT), Space.GLOBAL),
+            "access": Access.LOAD,
+            "policy": Policy.CACHED,
+            "place": place,
+        }
+        with when(self._context["is_observed"] != 0, likely=False):
+            self._describe(whole, 4 * count, fields)
+        with scalar_source(self._instruction, self._context, address, 4 * count) as memory:
+            (self._warp.memory + place).store(memory.load(U32, count))
+            self.finish()
+        self._describe(whole, 4 * count, fields)
+        self.leave(Event.ACCESS, lanes=self._constant(1))
+
+    def exclude(self, lanes: Value, place: Value, count: int) -> None:
+        if self._is_quick:  # Before any write, since the general paths read the operands again.
+            with when(self.enabled & lanes != 0, likely=False):
+                self._start_over_in_general()
+            return
+        enabled, self.enabled = self.enabled, self.enabled & lanes
+        for index in range(count):
+            self.write_register(place, index, self._constant(0))
+        self._commit()
+        self.enabled = enabled & ~lanes
 
     def store(self, address: Address, size: int, data: Sequence[Value], policy: int) -> None:
         self._access(
@@ -320,9 +355,10 @@ class HandlerBuilder(Machine):
 
     def _start_over_in_general(self) -> None:
         """The general paths are a function of their own, so that the quick ones need no stack frame."""
-        self.general = ir.Function(self.builder.module, self._signature, "general")
-        self.general.linkage = "internal"
-        self.general.attributes.add("noinline")
+        if self.general is None:
+            self.general = ir.Function(self.builder.module, self._signature, "general")
+            self.general.linkage = "internal"
+            self.general.attributes.add("noinline")
         self.builder.ret(self.builder.call(self.general, self.builder.function.args, tail="musttail"))
         self.builder.position_at_end(self.builder.append_basic_block())
 
@@ -333,6 +369,7 @@ class HandlerBuilder(Machine):
             (self._request.place("data") + index * self._register_bytes).store(word.spread(self.width))
         self._request["words"], self._request["width"] = len(data), self.width
         common = {"lanes": self.enabled, "space": address.space, "size": size, "is_described": 1}
+        common |= {"alignment": address.alignment or size, "is_scalar": 0}
         for name, value in {**common, **fields}.items():
             self._request[name] = value  # type: ignore[assignment]
         full = address.low.to(U64) if address.high is None else join(address.low, address.high)

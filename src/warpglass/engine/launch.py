@@ -231,11 +231,13 @@ class Execution:
         if executable.last_constants[0] != (key := (self.shape, local_bytes)):
             constants = launch_constants(executable, self.device, self.shape, self.occupancy, local_bytes)
             executable.last_constants = key, constants
-        contents = executable.last_constants[1] + parameters[: info.parameter_bytes]
+        constants, parameters = executable.last_constants[1], parameters[: info.parameter_bytes]
         bank = executable.banks[0].data
-        bank[: len(contents)] = contents
-        offset, size = executable.program.driver_constants["grid_id"]
-        bank[offset : offset + size] = grid_id.to_bytes(size, "little")
+        bank[: len(constants)] = constants
+        bank[info.parameter_base : info.parameter_base + len(parameters)] = parameters
+        if "grid_id" in executable.program.driver_constants:
+            offset, size = executable.program.driver_constants["grid_id"]
+            bank[offset : offset + size] = grid_id.to_bytes(size, "little")
 
 
 def _round_up(size: int, unit: int) -> int:

@@ -28,7 +28,7 @@ def refuse(context: Context, event: int, space: int, access: int, address: int, 
     request.values[context.stopped_lane] = address
     request.space = space
     request.access = access
-    request.size = size
+    request.size = request.alignment = size
     return event
 
 

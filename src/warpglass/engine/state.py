@@ -178,10 +178,13 @@ class Request(Struct):
     space: U8
     access: U8
     size: U8
+    alignment: U8
     is_signed: U8
+    half: U8  # A load fills only the lower (1) or the upper (2) half of its register.
     policy: U8
     outcome: U8
     is_uniform: U8  # The destination is uniform registers.
+    is_scalar: U8  # From `Machine.load_scalars`. Its one lane is lane 0.
     is_described: U8  # Set with the fields above, for a driver that observes to clear.
     words: U8  # Of data.
     width: U8  # Lanes in each word of data, as in a register.

@@ -176,6 +176,11 @@ def elements(word: Value, type: Type) -> list[Value]:
     return [(word >> start & (1 << type.bits) - 1).view(S32) for start in starts]
 
 
+def with_half(word: Value, half: int, bits: Value) -> Value:
+    """A U32 whose lower (0) or upper (1) half is replaced by the lower half of `bits`."""
+    return word & ~(0xFFFF << 16 * half) | (bits & 0xFFFF) << 16 * half
+
+
 def each_element(function: Callable[..., Value], type: Type, *words: Value) -> Value:
     """Applies a function to all the narrow integers in U32 words at once, and packs its results likewise."""
     if type.bits == 32:

@@ -18,6 +18,7 @@ class Address:
     low: Value  # U32.
     high: Value | None = None
     bank: int = 0
+    alignment: int | None = None  # In bytes, if less than the access's size will do.
 
     def full(self) -> Value:
         return self.base + (self.low.to(U64) if self.high is None else join(self.low, self.high))
@@ -82,11 +83,21 @@ class Machine(ABC):
         policy: int,
         uniform: bool,
         upper: Value | None = None,
+        half: int | None = None,
     ) -> None:
         """Fills the registers from `place` on. With `uniform` they are uniform registers.
 
-        The second half of a load of 32 bytes goes to the registers from `upper` on.
+        The second half of a load of 32 bytes goes to the registers from `upper` on. A narrow load can go to
+        one `half` of its register, and leave the other.
         """
+
+    @abstractmethod
+    def load_scalars(self, address: Value, count: int, place: Value) -> None:
+        """Fills uniform registers from one U64 address, in global memory or in constant bank 0's window."""
+
+    @abstractmethod
+    def exclude(self, lanes: Value, place: Value, count: int) -> None:
+        """A mask's lanes sit out the access that follows, and get zeros in `count` registers instead."""
 
     @abstractmethod
     def store(self, address: Address, size: int, data: Sequence[Value], policy: int) -> None: ...

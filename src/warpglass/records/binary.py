@@ -76,6 +76,7 @@ class KernelInfo:
     cluster: Dim3 | None = None  # Required by __cluster_dims__ or __block_size__.
     max_cluster_blocks: int | None = None  # From __launch_bounds__.
     uses_reserve: bool = False  # The driver's part of shared memory.
+    scalar_registers: int = 0  # AMD's SGPRs, for each wavefront.
     grid_counts_clusters: bool = False  # __block_size__ with a cluster.
     # Where the code tells: offsets count from the kernel's first own byte, and dynamic arrays have size 0.
     shared_variables: tuple[Field, ...] = ()

@@ -83,6 +83,14 @@ class Outcome(Index):
     SWAPPED_PREDICATE = auto()
 
 
+class WaitCounter(Index):
+    """AMD's counts of a wavefront's accesses that are under way."""
+
+    VECTOR = auto()  # vmcnt
+    VECTOR_STORES = auto()  # vscnt, where stores count apart.
+    LOCAL_AND_SCALAR = auto()  # lgkmcnt
+
+
 class Role(Index):
     """What the cycle model must know about an instruction beyond its pipe."""
 
@@ -146,6 +154,10 @@ class Schedule:
     sources: tuple[tuple[int, int, bool] | None, ...] = ()
     constant: tuple[int, int] | None = None  # Bank and offset of a constant operand.
     matrix: MatrixWork | None = None
+    route: str | None = None  # In the device's data, if not under the opcode's own name.
+    # AMD's wait counters, by number: those that count it until it is done, and how high it lets each stand.
+    raises: tuple[int, ...] = ()
+    limits: tuple[tuple[int, int], ...] = ()
     # Without control bits, a scoreboard orders instructions by these: any numbers that tell registers apart.
     reads: tuple[int, ...] = ()
     writes: tuple[int, ...] = ()
@@ -181,6 +193,7 @@ class Decoded:
     listed: Listed
     refusal: str | None = None  # Why it cannot run, if that is known before its form is declared.
     is_masked: bool = False  # It runs in the lanes of the warp's lane mask, even if there is none.
+    is_continuation: bool = False  # The second access of the instruction before, and so not counted.
     semantics: Semantics | None = None
 
 

@@ -9,6 +9,7 @@ from warpglass.engine.launch import Execution
 from warpglass.engine.runner import Runner
 from warpglass.native.library import Library
 from warpglass.native.structs import zeroed
+from warpglass.records.execution import Role
 from warpglass.records.launch import Watch
 from warpglass.sampling import survey_driver
 from warpglass.sampling.survey_driver import MOST_LINES, TABLE_BITS, Observer
@@ -72,5 +73,8 @@ class Survey:
         self._observer.worker = runner.step_with(LIBRARY.address(survey_driver.step), self._observer)
         instructions, spent = self._observer.instructions, self.spent
         runner.run()
+        program = execution.executable.program
+        if program.instructions[program.entry].role == Role.SETUP:  # The cycle model does not issue it.
+            self._observer.instructions -= execution.launch.block_warps
         self.instructions.setdefault(block, self._observer.instructions - instructions)
         self.work.setdefault(block, self.spent - spent)

@@ -13,7 +13,8 @@ from warpglass.native.structs import Ptr, Struct
 from warpglass.records.asynchronous import Route
 from warpglass.records.counters import Access, Space
 from warpglass.records.execution import CODE_WINDOW, Event, Policy
-from warpglass.timing.patterns import coalesce, cover
+from warpglass.timing.patterns import cover
+from warpglass.timing.quads import coalesce_loosely
 from warpglass.timing.state import LINE_SHIFT, Line
 from warpglass.timing.textures import texel_lines
 
@@ -62,7 +63,7 @@ def _observe(observer: Observer, request: Request) -> None:
     if request.space == Space.TEXTURE:
         count = texel_lines(observer.worker.context.footprint, observer.lines)
     else:
-        count = coalesce(request.values, lanes, request.size, observer.lines)
+        count = coalesce_loosely(request.values, lanes, request.size, observer.lines)
     for index in range(count):
         observer.lines_requested += 1
         if observer.is_tracing:

@@ -112,7 +112,7 @@ class Assembly:
         self.marks = table_of(Mark, min(launch.blocks, _MOST_MARKS))
         quantum = int(figures["quantum"])
 
-        events = quantum * SCHEDULERS * _EVENTS_PER_ISSUE
+        events = quantum * SCHEDULERS * _EVENTS_PER_ISSUE + SM_WARPS  # Warps can end side by side.
         self._give_each_sm(offset_of(Sm, "events"), events * size_of(Pending))
         self._give_each_sm(offset_of(Sm, "requests"), events * size_of(Request))
         self._give_each_sm(offset_of(Sm, "lines"), (events + 1) * MOST_LINES * size_of(Line))

@@ -1,12 +1,13 @@
 """Each SM's events of the current quantum, and how it sees its own stores before they are committed."""
 
-from warpglass.engine.access import copy_request
+from warpglass.engine.access import copy_request, placed
 from warpglass.engine.state import HALF_WORDS, Request, Warp
 from warpglass.native.primitives import compiled, lowest_bit, uint8s, uint32s
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access
 from warpglass.records.execution import Policy
 from warpglass.timing.state import FILTER_WORDS, Flight, Kind, Line, Pending, Sm
+from warpglass.timing.wait_counters import tickets_of
 
 
 @compiled
@@ -18,7 +19,8 @@ def post(sm: Sm, kind: int, flight: Flight, time: int) -> Pending:
     event.sm = sm
     event.flight = flight
     event.lanes = 0
-    event.line_count = 0
+    event.line_count = event.is_scalar = 0
+    event.tickets = tickets_of(flight)
     return event
 
 
@@ -81,12 +83,13 @@ def _overlay(warp: Warp, load: Request, lane: int, store: Request, writer: int) 
     for byte in range(max(start, 0), min(start + store.size, load.size)):
         source = byte - start
         value = uint8s(store.data.address + (source >> 2) * register_bytes + 4 * writer)[source & 3]
-        place = load.place + (load.gap if byte >> 2 >= HALF_WORDS else 0)
+        place = load.place + (load.gap if byte >> 2 >= HALF_WORDS else 0) + (load.half & 2)
         uint8s(warp.address + place + (byte >> 2) * register_bytes + 4 * lane)[byte & 3] = value
     if load.is_signed:
         register = uint32s(warp.address + load.place)
         sign = 1 << (8 * load.size - 1)
-        register[lane] = (register[lane] & (2 * sign - 1) ^ sign) - sign
+        value = register[lane] >> 8 * (load.half & 2) & (2 * sign - 1)
+        register[lane] = placed(load, register[lane], (value ^ sign) - sign)
 
 
 @compiled

@@ -15,6 +15,7 @@ from warpglass.timing.pipes import choose_warp, enter_pipe, enter_queue, is_queu
 from warpglass.timing.scoreboard import TIME_SHIFT, UNANSWERED, latest_operand, note_results, stall_of
 from warpglass.timing.state import NO_COUNTER, Flight, Kind, Scheduler, Sm, Thread, Timed
 from warpglass.timing.tags import fetch_whole
+from warpglass.timing.wait_counters import latest_counted, raise_counters
 
 _PREFETCHED_WORDS = 4
 _PLACE_MASK = 0xFFFF  # A word may be a literal, which is harmless to prefetch if it stays near the warp.
@@ -76,6 +77,8 @@ def prepare(thread: Thread, sm: Sm, flight: Flight) -> None:
         else:
             short = max(short, flight.counter_free[counter])
     operand = latest_operand(flight, timed) if timed.register_count else 0
+    if timed.has_limits:
+        operand = max(operand, latest_counted(flight, timed))
     if operand >= UNANSWERED:
         return
     flight.is_blocked = 0
@@ -211,7 +214,7 @@ def _use_pipes(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) 
     unanswered = flight.pending
     if request.is_described:
         request.is_described = 0
-        flight.has_accessed |= int(request.space != Space.CONSTANT)
+        flight.has_accessed |= int(request.space != Space.CONSTANT and not request.is_scalar)
         done = access_memory(thread, sm, flight, timed, time)
     else:
         if is_queued(timed):
@@ -221,6 +224,8 @@ def _use_pipes(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) 
         done = thread.left + timed.latency
         if timed.constant_line and timed.write_counter != NO_COUNTER:
             done = max(thread.left, constant_arrival(thread, sm, timed.constant_line, time)) + timed.latency
+    if timed.raises:
+        raise_counters(flight, timed, done, flight.pending - unanswered)
     if timed.write_count:
         note_results(flight, timed, done, flight.pending - unanswered)
     if timed.read_counter != NO_COUNTER:
@@ -286,7 +291,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     _charge_issue(scheduler, flight, timed, time)
     is_reusing = scheduler.favourite == position and scheduler.last_pc + INSTRUCTION_SIZE == pc
     read_operands(thread, scheduler, timed, is_reusing, time)
-    scheduler.floor = flight.charged_until
+    scheduler.floor = time if timed.is_beside else flight.charged_until
     scheduler.favourite = -1 if timed.yields else position
     scheduler.last_pc = pc
     scheduler.ready[position] = NEVER

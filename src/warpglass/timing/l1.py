@@ -18,10 +18,12 @@ from warpglass.timing.events import (
 )
 from warpglass.timing.l2 import transmit
 from warpglass.timing.levels import further_constant_latency
-from warpglass.timing.patterns import bank_passes, coalesce, lanes_per_pass, least_passes, tag_passes
+from warpglass.timing.patterns import bank_passes, coalesce, cover, lanes_per_pass, least_passes, tag_passes
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
+from warpglass.timing.quads import quad_lines
 from warpglass.timing.state import (
     ACCESS_KINDS,
+    LINE_BYTES,
     SECTOR_BYTES,
     SECTORS,
     TRAFFIC_KINDS,
@@ -94,12 +96,11 @@ def _read_constants(thread: Thread, sm: Sm, flight: Flight, timed: Timed, lanes:
 def _shared_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -> int:
     is_atomic = request.access >= Access.ATOMIC
     if thread.figures.shared_rule == SharedRule.PAIRED:
-        may_pair = request.access == Access.LOAD and not timed.is_wide
-        group = lanes_per_pass(request.values, lanes, request.size, may_pair)
+        may_pair = request.access == Access.LOAD and not timed.is_wide and not timed.is_masked
+        size = 16 if request.size == 12 else request.size
+        group = lanes_per_pass(request.values, lanes, size, may_pair)
         group = group * thread.figures.shared_banks // NARROW
-        passes = bank_passes(
-            thread, request.values, lanes, request.size, group, not is_atomic or timed.is_wide != 0
-        )
+        passes = bank_passes(thread, request.values, lanes, size, group, not is_atomic or timed.is_wide != 0)
         thread.conflicts = passes - least_passes(lanes, group)
     else:
         passes = older_passes(thread, request, lanes)
@@ -151,6 +152,8 @@ def _find_global_lines(thread: Thread, request: Request, lanes: int, lines: Ptr[
         addresses = thread.addresses
         for lane in range(request.width):
             addresses[lane] = request.values[lane] + shift
+    if thread.figures.coalescing == Coalescing.QUADS:
+        return quad_lines(thread, request, addresses, lanes, lines)
     if thread.figures.coalescing != Coalescing.SECTORS:
         return transactions(thread, request, addresses, lanes, lines)
     count = coalesce(addresses, lanes, request.size, lines)
@@ -305,10 +308,45 @@ def _access_cached(
 
 
 @compiled
+def _read_scalars(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) -> int:
+    """Through the constant cache, whose misses go to L2. They return in any order."""
+    request, figures = thread.context.request, thread.figures
+    if thread.is_located:
+        transfer(flight.warp, request, 1, False)
+    thread.left = left = enter_queue(thread, sm, flight.scheduler, timed, -(-request.size // 16), time)
+    start, line_bytes = request.values[0], min(figures.constant_line_bytes, LINE_BYTES)
+    if request.space == Space.CONSTANT:
+        line = (start & _LOW_HALF) // line_bytes + 1
+        return max(left, constant_arrival(thread, sm, line, time)) + figures.constant_latency
+    launch, lines = thread.context.launch, skip(sm.lines, sm.line_count)
+    start += launch.regions[find_region(launch, start)].to_cache
+    done, count = left + figures.constant_latency, 0
+    for line in range(start // line_bytes, (start + request.size - 1) // line_bytes + 1):
+        cover(lines[count], line * line_bytes // LINE_BYTES, line * line_bytes, line_bytes)
+        there = _look_up(sm.constants, line, lines[count], time)
+        count += int(lines[count].sectors != 0 or there == NEVER)
+        done = max(done, 0 if there == NEVER else there)
+    if count:
+        event = post(sm, Kind.ACCESS, flight, time)
+        event.timed = timed
+        event.access = Access.LOAD
+        event.is_scalar = 1
+        event.lines = lines
+        event.line_count = count
+        event.left = left
+        sm.line_count += count
+        flight.pending += 1
+        flight.counter_pending[timed.write_counter] += 1
+    return done
+
+
+@compiled
 def access_memory(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) -> int:
     """Times the access that a handler described, and carries out what it left. Returns its end."""
     request = thread.context.request
     lanes = request.lanes
+    if request.is_scalar:
+        return _read_scalars(thread, sm, flight, timed, time)
     if request.space == Space.TEXTURE:
         return _access_cached(thread, sm, flight, timed, Space.TEXTURE, lanes, time)
     shared = lanes if request.space == Space.SHARED else 0

@@ -85,7 +85,7 @@ def enter_pipe(thread: Thread, scheduler: Scheduler, timed: Timed, time: int) ->
     thread.pipe_instructions[pipe] += 1
     thread.pipe_busy[pipe] += hold
     if pipe != NO_PIPE:
-        occupy(scheduler, pipe, time, time + hold)
+        occupy(scheduler, pipe, time - timed.is_beside, time + hold)
         if timed.shares_pipe:
             _deny_sharers(scheduler, pipe, thread.figures.pipe_schedulers[pipe], time, time + hold)
 

@@ -14,19 +14,21 @@ from warpglass.native.structs import table_of
 from warpglass.records.counters import Space
 from warpglass.records.execution import (
     CONSTANT_BANK_BYTES,
-    INSTRUCTION_BYTES,
     Decoded,
     Event,
     MatrixWork,
     Role,
     Schedule,
+    WaitCounter,
 )
 from warpglass.timing.scoreboard import Producer
 from warpglass.timing.state import BANKS, GLOBAL_QUEUE, GROUPS, NO_COUNTER, NO_PIPE, QUEUE, Timed
+from warpglass.timing.wait_counters import RING
 
+_LONGEST_STALL = 255
 _GLOBAL_OPCODES = frozenset({"LDG", "STG", "LD", "ST", "LDL", "STL", "ATOM", "ATOMG", "RED", "REDG"})
 _GLOBAL_OPCODES |= {"LDGSTS", "LDGDEPBAR", "UTMACMDFLUSH"}
-_GLOBAL_OPCODES |= {"TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD", "SUST"}
+_GLOBAL_OPCODES |= {"VMEM", "TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD", "SUST"}
 _UNCACHED_SPACES = {"l1": 0, "l2": 1 << Space.GLOBAL, "none": 1 << Space.GLOBAL | 1 << Space.LOCAL}
 _WIDE_MODIFIERS = {
     Role.FENCE: {"GPU", "SYS"},
@@ -46,6 +48,7 @@ class Timetable:
         self.timed["handler"] = executable.table["entry"]
         self.timed["first"] = self.timed["second"] = NO_PIPE
         self.timed["write_counter"] = self.timed["read_counter"] = NO_COUNTER
+        self.continuations = [index for index, each in enumerate(instructions) if each.is_continuation]
         self.untimed: dict[int, str] = {}
         previous = Schedule()
         rows = []
@@ -60,15 +63,20 @@ class Timetable:
     def _add_scoreboard(self, schedules: Sequence[Schedule]) -> None:
         lists = [(*each.writes, *each.reads) for each in schedules]
         known, entries = np.unique([register for each in lists for register in each], return_inverse=True)
-        self.scoreboard_size = len(known)
-        self._entries = entries.astype(np.uint32)
+        rings = len(WaitCounter) * RING * any(each.raises for each in schedules)
+        self.scoreboard_size = rings + len(known)
+        self._entries = (rings + entries).astype(np.uint32)
         counts = np.array([len(each) for each in lists])
         self.timed["register_count"][:-1] = counts
         self.timed["write_count"][:-1] = [len(each.writes) for each in schedules]
         self.timed["registers"][:-1] = self._entries.ctypes.data + 4 * (counts.cumsum() - counts)
 
     def _row(self, index: int, decoded: Decoded, previous: Schedule) -> dict[str, Any]:
-        device, schedule, opcode = self._device, decoded.schedule, decoded.listed.opcode
+        device, schedule, opcode = (
+            self._device,
+            decoded.schedule,
+            decoded.schedule.route or decoded.listed.opcode,
+        )
         route = device.route(opcode, decoded.modifiers)
         if route is None and opcode != "HOSTCALL" and decoded.role != Role.SETUP:
             self.untimed[index] = f"{opcode} in time, because {device.name} has no route for it"
@@ -84,16 +92,20 @@ class Timetable:
         return {
             "guard": place_of(*decoded.guard) if decoded.guard else 0,
             "guard_flip": NARROW_LANES * decoded.guard_negated,
-            "fetch_line": index * INSTRUCTION_BYTES // device.instruction_line_bytes,
+            "fetch_line": index * device.instruction_bytes // device.instruction_line_bytes,
             "constant_line": (bank * CONSTANT_BANK_BYTES + offset) // device.constant_line_bytes + 1,
             "latency": device.constant_latency if "LDC" in opcode else route.latency if route else 1,
-            "stall": schedule.stall,
+            "stall": min(schedule.stall * device.warp_interval, _LONGEST_STALL),
             "yields": schedule.yields,
             "wait_mask": schedule.wait_mask,
             "write_counter": NO_COUNTER if schedule.write_counter is None else schedule.write_counter,
             "read_counter": NO_COUNTER if schedule.read_counter is None else schedule.read_counter,
             "role": decoded.role,
             "is_masked": decoded.is_masked,
+            "is_beside": device.issues_by_pipe and not is_queued,
+            "raises": sum(1 << counter for counter in schedule.raises),
+            "has_limits": bool(schedule.limits or schedule.raises),
+            "limits": [min(dict(schedule.limits).get(each, RING), RING - 1) for each in WaitCounter],
             "first": queue if is_queued else pipes[0] if pipes else NO_PIPE,
             "second": queue if is_queued else pipes[-1] if pipes else NO_PIPE,
             "pipe": pipes[0] if pipes else 0,

@@ -114,7 +114,8 @@ class Simulator(Driver):
         reading = assembly.per_sm("read_sectors") * figures.port_read_cost
         writing = assembly.per_sm("write_sectors") * figures.port_write_cost
         totals[Total.CROSSBAR_BUSY_CYCLES] = np.maximum(reading, writing).sum()
-        counts = sum(table["counts"][:-1] for table in self._tables)
+        counts = np.sum([table["counts"][:-1] for table in self._tables], axis=0)
+        counts[self._timetable.continuations, : Count.DIVERGENT] = 0
         first = min(tuple(thread.array("first_divergence").tolist()) for thread in self._threads)
         end = self._chip.end if self._chip.finished == execution.launch.blocks else self._chip.now
         unused_sms = (0, device.sm_count - assembly.sm_count)

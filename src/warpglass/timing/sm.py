@@ -24,6 +24,7 @@ from warpglass.timing.state import (
     Thread,
 )
 from warpglass.timing.tags import arrival_of, set_arrival
+from warpglass.timing.wait_counters import lower_counters
 
 
 @compiled
@@ -79,6 +80,7 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
     """Takes in L2's answers."""
     flight, figures = event.flight, thread.figures
     cache = sm.texture if event.timed.has_texture_cache else sm.l1
+    cache = sm.constants if event.is_scalar else cache
     done = event.left + figures.l1_latency
     for index in range(event.line_count):
         part = event.lines[index]
@@ -92,10 +94,10 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
             elif arrival != NEVER:
                 done = max(done, arrival)
     done = max(done, thread.chip.now)
-    if event.access == Access.LOAD:
+    if event.access == Access.LOAD and not event.is_scalar:
         done = flight.loads_done = max(done, flight.loads_done)
         flight.pending_loads -= 1
-    else:
+    elif event.access != Access.LOAD:
         # Nothing waits for a store, so its queues push back: the pipe stops while too many are unanswered.
         pipe = event.timed.pipe
         sm.pipe_free[pipe] = max(sm.pipe_free[pipe], done - figures.store_window)
@@ -103,6 +105,7 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
     flight.counter_free[counter] = max(flight.counter_free[counter], done)
     flight.counter_pending[counter] -= 1
     note_results(flight, event.timed, done, -1)
+    lower_counters(event, done)
     flight.accesses_done = max(flight.accesses_done, done)
     flight.pending -= 1
 

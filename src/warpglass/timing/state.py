@@ -6,6 +6,7 @@ from typing import Annotated
 from warpglass.engine.state import WIDEST, Block, Context, Launch, Request, Warp
 from warpglass.native.structs import IN_PLACE, U8, U16, U32, Ptr, Struct, size_of
 from warpglass.records.counters import Access, Count, Index, Space, Stall, Total, Traffic
+from warpglass.records.execution import WaitCounter
 from warpglass.timing.async_state import Unit
 
 # The most that the model holds.
@@ -13,13 +14,14 @@ SCHEDULERS = 4
 SCHEDULER_WARPS = 32
 SM_WARPS = 64
 WARP_ROW = 16  # A scheduler's warps are scanned so many at once.
-BLOCK_SLOTS = 32
+BLOCK_SLOTS = 40
 PIPES = 16
 QUEUE = PIPES  # The memory-instruction queue, which a warp waits for as it does for a pipe.
 GLOBAL_QUEUE = PIPES + 1  # Global and local accesses have their own.
 NO_PIPE = PIPES + 2
 COUNTERS = 6
 NO_COUNTER = 7
+WAIT_COUNTERS = len(WaitCounter)
 BANKS = 4
 GROUPS = 8  # Of matrix products that a warp can tell apart when it waits.
 MOST_QUEUED = 64
@@ -48,6 +50,7 @@ class Coalescing(Index):
     LINES = auto()
     SEGMENTS = auto()
     ORDERED = auto()
+    QUADS = auto()
 
 
 class Figures(Struct):
@@ -79,6 +82,8 @@ class Figures(Struct):
     cluster_latency: int
     l1_latency: int
     l1_tags_per_clock: int
+    l1_fill_bytes: int
+    l1_bytes_per_clock: int
     l2_latency: int
     l2_far_latency: int
     l2_partitions: int
@@ -128,6 +133,10 @@ class Timed(Struct):
     read_counter: U8
     role: U8
     is_masked: U8
+    is_beside: U8  # Other warps of its scheduler can issue in the same clock, on other pipes.
+    raises: U8  # A mask of wait counters.
+    has_limits: U8
+    limits: Annotated[Ptr[U8], WAIT_COUNTERS]
     first: U8  # What it waits for: either of two pipes, or the queue.
     second: U8
     pipe: U8  # Behind the queue.
@@ -197,7 +206,10 @@ class Flight(Struct):
     products_done: int
     groups: int
     groups_done: Annotated[Ptr[int], GROUPS]
-    results: Ptr[int]  # The scoreboard.
+    results: Ptr[int]  # The scoreboard, after the wait counters' rings if there are any.
+    # For each wait counter: the accesses that it has counted, and those waited for, modulo 256.
+    raised: Annotated[Ptr[U8], 4]
+    awaited: Annotated[Ptr[U8], 4]
 
 
 class Scheduler(Struct):
@@ -274,6 +286,8 @@ class Pending(Struct):
     event: U8  # For Python, or an asynchronous one.
     lane: U8
     line_count: U32
+    tickets: U32
+    is_scalar: U8
     lines: Ptr[Line]
     left: int  # When it has passed through L1, and its data has started through the SM's port.
     lanes: int  # Those whose data moves at the commit.
