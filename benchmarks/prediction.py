@@ -35,7 +35,7 @@ def compare(gpu: wg.GPU, workload: Workload, most: float) -> tuple[float, float]
         if estimate.metrics[INSTRUCTIONS] > most:
             return None
         if estimate.sample and estimate.sample.instructions < estimate.metrics[INSTRUCTIONS] / 2:
-            error = estimate.cycles / kernel.profile(*launch).cycles - 1
+            error = estimate.cycles / kernel.profile(*launch, advise=False).cycles - 1
             print(
                 f"{workload.name:24}{size:>10} {'irregular' if is_irregular(workload) else 'regular':10}"
                 f"{error:+7.1%} (interval {estimate.sample.uncertainty:.0%}) on {estimate.sample.sms:3} SMs,"

@@ -5,8 +5,11 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
+from warpglass.analysis.advice.advise import advise
+from warpglass.analysis.advice.trials import Trials
 from warpglass.analysis.bottleneck import diagnose
 from warpglass.analysis.bounds import find_bounds
 from warpglass.analysis.facts import Facts
@@ -37,14 +40,15 @@ def build_profile(
     measurement: Measurement,
     source_text: SourceText,
     isa: str = "sass",
+    trials: Trials | None = None,
 ) -> Profile:
-    """`source_text` gives the whole text of a file named in the listing, or None."""
+    """`source_text` gives the text of a file named in the listing, or None. With `trials`, it gets advice."""
     facts = Facts(device, info, shape, occupancy, measurement, isa)
     instructions = _instructions(measurement)
     bounds = find_bounds(facts)
     limited_by, bottleneck = diagnose(facts, bounds, instructions)
     first = measurement.first_divergence
-    return Profile(
+    profile = Profile(
         kernel_name=info.readable_name,
         mangled_name=info.name,
         board=_board(device, isa),
@@ -66,6 +70,7 @@ def build_profile(
         instructions=instructions,
         sample=measurement.sample,
     )
+    return structs.replace(profile, advice=advise(facts, profile, trials)) if trials else profile
 
 
 def _board(device: Device, isa: str) -> Board:

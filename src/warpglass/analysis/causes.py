@@ -52,14 +52,18 @@ def local_memory(facts: Facts, code: Code) -> str | None:
     return f"{percent(share)} of the traffic is local memory (spilled registers or indexed arrays)"
 
 
-def atomics(facts: Facts, code: Code) -> str | None:
-    """Either they are much of L2's traffic, or their turns explain why one slice is busier than the rest."""
+def is_crowded_by_atomics(facts: Facts) -> bool:
+    """Whether their turns explain why one slice is busier than the rest."""
     device, totals = facts.device, facts.totals
     turns = facts.count(Count.ENABLED_LANES, *_GLOBAL_ATOMICS) * device.l2_atomic_clocks
     busiest = totals[Total.L2_BUSIEST_SLICE_CYCLES]
     excess = busiest - totals[Total.L2_BUSY_CYCLES] / device.l2_slices
-    crowded = min(turns, excess) > _NOTABLE * busiest
-    if not crowded and totals[Total.L2_ATOMIC_SECTORS] <= _NOTABLE * facts.l2_sectors:
+    return min(turns, excess) > _NOTABLE * busiest
+
+
+def atomics(facts: Facts, code: Code) -> str | None:
+    crowded = is_crowded_by_atomics(facts)
+    if not crowded and facts.totals[Total.L2_ATOMIC_SECTORS] <= _NOTABLE * facts.l2_sectors:
         return None
     worst = culprit(code, lambda each: each.enabled_lanes * (each.opcode in _GLOBAL_ATOMICS))
     return f"atomics at {place(worst)} {'queue for the same few addresses' if crowded else 'fill it'}"

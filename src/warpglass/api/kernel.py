@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from warpglass.analysis.advice.trials import Trials
 from warpglass.api import arguments, launch_rules
 from warpglass.api.supplied import Supplier
 from warpglass.devices.limits import check_launch
@@ -102,11 +103,12 @@ class Kernel:
         *,
         cluster: Extent = 1,
         cooperative: bool = False,
+        advise: bool = True,
     ) -> "Profile":
-        """Runs the kernel on the cycle model, from cold caches: results, counters and time."""
+        """Runs the kernel on the cycle model, from cold caches: results, counters, time and advice."""
         shape = _shape(grid, block, shared_bytes, cluster, cooperative)
         with self._packed(args) as parameters:
-            return self._simulate(self._execution(shape, parameters), _watch(timeout), keep_caches=False)
+            return self._simulate(self._execution(shape, parameters), _watch(timeout), False, advise)
 
     def predict(
         self,
@@ -118,11 +120,12 @@ class Kernel:
         *,
         cluster: Extent = 1,
         cooperative: bool = False,
+        advise: bool = False,
     ) -> "Profile":
         """A profile from a sample of the blocks. The arguments are left as they were."""
         shape = _shape(grid, block, shared_bytes, cluster, cooperative)
         with self._packed(args) as parameters:
-            return self._predict(self._execution(shape, parameters), _watch(timeout))
+            return self._predict(self._execution(shape, parameters), _watch(timeout), advise)
 
     def launch(self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED) -> None:
         """`run`, with parameters that are already packed."""
@@ -130,16 +133,23 @@ class Kernel:
             self._run(self._opted_in, shape, parameters, watch)
 
     def measure(
-        self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED, keep_caches: bool = False
+        self,
+        shape: LaunchShape,
+        parameters: bytes,
+        watch: Watch = _UNWATCHED,
+        keep_caches: bool = False,
+        advise: bool = False,
     ) -> "Profile":
         """`profile`, with parameters that are already packed."""
         with self._gpu.lock:
-            return self._simulate(self._opted_in(shape, parameters), watch, keep_caches)
+            return self._simulate(self._opted_in(shape, parameters), watch, keep_caches, advise)
 
-    def estimate(self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED) -> "Profile":
+    def estimate(
+        self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED, advise: bool = False
+    ) -> "Profile":
         """`predict`, with parameters that are already packed."""
         with self._gpu.lock:
-            return self._predict(self._opted_in(shape, parameters), watch)
+            return self._predict(self._opted_in(shape, parameters), watch, advise)
 
     @cached_property
     def parameters(self) -> tuple[Field, ...]:
@@ -217,7 +227,9 @@ class Kernel:
         launch_rules.check_groups(device, info, shape, fit, is_portable)
         return Execution(self.executable, device, self._gpu.workspace, shape, fit, parameters)
 
-    def _simulate(self, execution: Execution, watch: Watch, keep_caches: bool) -> "Profile":
+    def _simulate(self, execution: Execution, watch: Watch, keep_caches: bool, advise: bool) -> "Profile":
+        trials = Trials(execution, self._timetable, watch, is_cold=not keep_caches) if advise else None
+        watch = trials.follow(watch) if trials else watch
         if not keep_caches:
             self._gpu.caches = WarmCaches()
         simulator = Simulator(execution, watch, self._timetable, self._gpu.caches)
@@ -227,12 +239,13 @@ class Kernel:
             simulator.run()
         finally:
             self._supplier.finish(watch.output)
-        return self._report(execution, simulator.measurement())
+        return self._report(execution, simulator.measurement(), trials)
 
-    def _predict(self, execution: Execution, watch: Watch) -> "Profile":
-        return self._report(execution, Predictor(execution, self._timetable, watch).predict())
+    def _predict(self, execution: Execution, watch: Watch, advise: bool) -> "Profile":
+        trials = Trials(execution, self._timetable, watch) if advise else None
+        return self._report(execution, Predictor(execution, self._timetable, watch).predict(), trials)
 
-    def _report(self, execution: Execution, measurement: Measurement) -> "Profile":
+    def _report(self, execution: Execution, measurement: Measurement, trials: Trials | None) -> "Profile":
         from warpglass.analysis.build import build_profile
 
         return build_profile(
@@ -243,4 +256,5 @@ class Kernel:
             measurement,
             self.module.source_text,
             self._image.binary.isa,
+            trials,
         )

@@ -206,7 +206,7 @@ def _profile(side: _Side) -> tuple[Sequence[Group], int]:
         saved = Path(folder, "profile.json")
         words = [*side.files, *side.options, *(f"--arg={each}" for each in side.kernel_arguments)]
         words += [f"--gpu={side.gpu}"] if side.gpu else []
-        words += ["--quiet", "--json", str(saved), "--", *side.program_arguments]
+        words += ["--quiet", "--no-advice", "--json", str(saved), "--", *side.program_arguments]
         with subprocess.Popen([sys.executable, "-P", "-m", "warpglass", "profile", *words]) as child:
             try:
                 code = child.wait()

@@ -67,6 +67,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     add(
         "--all-reports", action="store_true", help=f"a full report on more than the {_FULL_REPORTS} costliest"
     )
+    add("--no-advice", action="store_true", help="do not simulate again to find what to change")
     add("--quiet", action="store_true", help="print no report, and only write the files asked for")
     add("--csv", action="store_true", help="print CSV, with Nsight Compute's columns")
     add("--json", type=Path, metavar="FILE", help="also save the profiles")
@@ -113,6 +114,7 @@ def _choice(args: argparse.Namespace) -> Choice:
         raise Error("--sample always starts from cold caches, so it cannot go with --cache-control none")
     return Choice(
         sample=args.sample,
+        advise=not args.no_advice,
         kernel_name=args.kernel_name,
         skip=args.launch_skip,
         count=args.launch_count,

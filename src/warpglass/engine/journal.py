@@ -53,7 +53,23 @@ class Journal:
 
     def undo(self) -> None:
         for data, copy, flags in self._entries:
-            edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)) * _PAGE_BYTES
-            for start, end in edges.reshape(-1, 2).tolist():
-                data[start:end] = copy[start:end]
+            _copy_pages(data, copy, flags)
             flags[:] = 0
+
+    @property
+    def written_bytes(self) -> int:
+        """The size of the allocations that have been written to."""
+        return sum(data.size for data, _, flags in self._entries if flags.any())
+
+    def originals(self) -> list[np.ndarray]:
+        """What each allocation held at first: its own data if that is unchanged, and otherwise a copy."""
+        written = [(data, copy, flags) for data, copy, flags in self._entries if flags.any()]
+        for data, copy, flags in written:
+            _copy_pages(copy, data, 1 - flags)
+        return [copy if flags.any() else data for data, copy, flags in self._entries]
+
+
+def _copy_pages(target: np.ndarray, source: np.ndarray, flags: np.ndarray) -> None:
+    edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)) * _PAGE_BYTES
+    for start, end in edges.reshape(-1, 2).tolist():
+        target[start:end] = source[start:end]

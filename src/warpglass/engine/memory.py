@@ -1,9 +1,10 @@
 """Device memory: virtual addresses that map to host memory with no copy."""
 
 import bisect
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from warpglass.engine.state import Region
 from warpglass.engine.texture_table import TextureTable
 from warpglass.errors import OutOfMemory
-from warpglass.native.structs import bytes_at, size_of, zeroed
+from warpglass.native.structs import bytes_at, offset_of, size_of, zeroed
 
 # Allocations start on such a boundary with at least this much between them, so that an overrun finds nothing.
 _GAP = 1 << 21
@@ -111,6 +112,16 @@ class DeviceMemory:
         del self._starts[index], self._allocations[index]
         self.used_bytes -= allocation.size * allocation.is_counted
         self.textures.forget(allocation)
+
+    def with_contents(self, contents: Sequence[np.ndarray]) -> "DeviceMemory":
+        """A view for one launch, with the same addresses and other data behind each allocation."""
+        view = copy.copy(self)
+        view._allocations = [self._allocations[0]]
+        view.regions = self.regions.copy()
+        for index, (allocation, data) in enumerate(zip(self, contents, strict=True), 1):
+            view._allocations.append(replace(allocation, data=data))
+            view.regions[index, offset_of(Region, "to_host") // 8] = data.ctypes.data - allocation.address
+        return view
 
     def abandon(self, allocations: Sequence[Allocation]) -> None:
         """Releases them at the next safe moment: the garbage collector may call this during a launch."""

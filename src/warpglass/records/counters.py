@@ -55,6 +55,8 @@ class Count(Index):
     SHARED_REQUESTS = auto()
     SHARED_WAVEFRONTS = auto()
     SHARED_CONFLICTS = auto()  # Wavefronts beyond the least that the width needs.
+    LOCAL_REQUESTS = auto()
+    ATOMIC_REQUESTS = auto()  # In any space.
 
 
 class Space(Index):

@@ -7,7 +7,7 @@ from math import prod
 
 from warpglass.report.results import Divergence, Group, Kind, Result, culprit
 from warpglass.report.sections import Section
-from warpglass.report.words import STALL_MEANINGS, count, duration, percent, place, ratio, series, size
+from warpglass.report.words import STALL_MEANINGS, count, duration, gain, percent, place, ratio, series, size
 
 _SLOTS = {"warps": "warp slots", "blocks": "block slots"}
 _MOST_BARS = 5
@@ -48,6 +48,19 @@ def opening(group: Group) -> Iterator[Entry]:
         launches = f"{group.launches:,} launches, {group.modelled:,} of them modelled"
         yield Entry("", group.kind, f"{duration(group.seconds)} for all {launches}")
     yield Entry("Bottleneck", result.kind, result.bottleneck)
+
+
+def advice(result: Result) -> Iterator[Entry]:
+    """What is worth changing in full, and the rest in a line each."""
+    if result.advice == ():
+        yield Entry("Advice", "estimated", "None: no waste stands out in the counters.")
+    for number, each in enumerate(result.advice or (), 1):
+        text = f"{number}. {each.title}: {gain(each, result.seconds)}. {each.finding}"
+        if each.is_worthwhile or each.speedup is None:
+            text += f" {each.change}"
+        if each.speedup is not None:
+            text += f" (Simulated again with {each.premise}.)"
+        yield Entry("Advice" if number == 1 else "", "estimated", text)
 
 
 def _launch(result: Result) -> Iterator[Entry]:

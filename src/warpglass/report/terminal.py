@@ -147,6 +147,9 @@ def _report(group: Group, selection: Selection) -> Iterator[RenderableType]:
     result = group.profile
     yield Text.assemble((words.launch(result), "bold"), f" on {words.printable(result.board.title)}")
     yield from _statements(entries.opening(group), "bold")
+    if not selection and result.advice is not None:
+        yield ""
+        yield from _statements(entries.advice(result))
     for paragraph in entries.PARAGRAPHS:
         statements = [
             replace(entry, kind=result.kind_of(entry.kind, section))

@@ -73,6 +73,7 @@ class Choice:
     keep_caches: bool = False
     from_start: bool = True
     sample: bool = False  # Predict from a sample, and then run.
+    advise: bool = False
 
     def names(self, mangled: str, readable: str) -> bool:
         plain = readable.partition("<")[0]
@@ -142,9 +143,9 @@ class Profiler(Launcher):
         room = choice.count is not None or len(history.groups) < choice.models_per_kernel
         if chosen and room and key not in history.groups:
             if choice.sample:
-                profile = kernel.estimate(shape, parameters, watch)
+                profile = kernel.estimate(shape, parameters, watch, choice.advise)
             else:
-                profile = kernel.measure(shape, parameters, watch, keep_caches=choice.keep_caches)
+                profile = kernel.measure(shape, parameters, watch, choice.keep_caches, choice.advise)
             self.matched += 1
             history.groups[key] = _Group(profile, shape)
             self._groups.append(history.groups[key])

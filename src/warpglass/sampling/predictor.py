@@ -39,7 +39,10 @@ LIBRARIES = (MODEL_LIBRARY, RUN_LIBRARY, SURVEY_LIBRARY)
 
 
 class Predictor:
-    def __init__(self, execution: Execution, timetable: Timetable, watch: Watch) -> None:
+    def __init__(
+        self, execution: Execution, timetable: Timetable, watch: Watch, budget: Budget | None = None
+    ) -> None:
+        self._budget = budget or BUDGET
         self._execution = execution
         self._timetable = timetable
         self._watch = watch
@@ -77,11 +80,11 @@ class Predictor:
             logging.getLogger("warpglass").info("Predicting %s from a sample of its blocks", name)
 
     def _from_sample(self) -> Measurement | None:
-        execution, budget = self._execution.by_cluster(), BUDGET
+        execution, budget = self._execution.by_cluster(), self._budget
         blocks = execution.shape.blocks
         if self._execution.shape.cooperative:  # No block can run alone.
             return None
-        survey = Survey(self._execution, self._journal, self._quiet())
+        survey = Survey(self._execution, self._journal, self._quiet(), self._timetable.timed)
         census = take_census(execution, survey, budget)
         first, *others = survey.work.values()
         if survey.exchanges and others and first > _GREEDY * np.mean(others):
@@ -136,7 +139,7 @@ class Predictor:
         def is_enough() -> bool:
             finished = simulator.finished_blocks()
             return (
-                simulator.issued == simulator.checkpointed > BUDGET.opening
+                simulator.issued == simulator.checkpointed > self._budget.opening
                 and _OPENING_WAVES * resident <= finished < blocks / 2
             )
 

@@ -29,7 +29,9 @@ class Footprint:
 class Survey:
     """Blocks run on memory as earlier ones left it. The caller undoes the journal."""
 
-    def __init__(self, execution: Execution, journal: Journal, watch: Watch) -> None:
+    def __init__(
+        self, execution: Execution, journal: Journal, watch: Watch, timed: np.ndarray | None = None
+    ) -> None:
         self._execution = execution
         self._journal = journal
         self._watch = watch
@@ -38,6 +40,7 @@ class Survey:
         self._observer = Observer.new(
             handlers=execution.executable.table, keys=self._keys, masks=self._masks, taken=self._taken
         )
+        self._observer.fill(timed=0 if timed is None else timed)
         self.instructions: dict[int, int] = {}  # By block, in the order of the survey.
         self.work: dict[int, int] = {}
 

@@ -6,7 +6,7 @@ from warpglass.engine.access import locate, transfer
 from warpglass.engine.bulk import open_box, place_row
 from warpglass.engine.journal import save_pages
 from warpglass.engine.run_driver import Worker
-from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, Box, Instruction, Request
+from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, WIDEST, Box, Instruction, Request
 from warpglass.engine.texture_state import TAPS
 from warpglass.native.primitives import call, compiled, entry_point
 from warpglass.native.structs import Ptr, Struct
@@ -15,7 +15,8 @@ from warpglass.records.counters import Access, Space
 from warpglass.records.execution import CODE_WINDOW, Event, Policy
 from warpglass.timing.patterns import cover
 from warpglass.timing.quads import coalesce_loosely
-from warpglass.timing.state import LINE_SHIFT, Line
+from warpglass.timing.relief import Relief, rearrange
+from warpglass.timing.state import LINE_SHIFT, Line, Timed
 from warpglass.timing.textures import texel_lines
 
 TABLE_BITS = 19
@@ -25,6 +26,7 @@ MOST_LINES = 1 << (TABLE_BITS - 1)
 class Observer(Struct):
     worker: Worker
     handlers: Ptr[Instruction]
+    timed: Ptr[Timed]  # If given, for the reliefs of a what-if run.
     instructions: int
     lines_requested: int
     exchanges: int
@@ -35,6 +37,7 @@ class Observer(Struct):
     taken: Ptr[int]
     taken_count: int
     lines: Annotated[Ptr[Line], TAPS * NARROW]
+    addresses: Annotated[Ptr[int], WIDEST]
 
 
 @compiled
@@ -53,7 +56,7 @@ def _trace(observer: Observer, part: Line) -> None:
 
 
 @compiled
-def _observe(observer: Observer, request: Request) -> None:
+def _observe(observer: Observer, request: Request, relief: int) -> None:
     lanes = 0
     for lane in range(request.width):  # Allocations lie above every window.
         lanes |= int(request.values[lane] > CODE_WINDOW) << lane
@@ -62,6 +65,9 @@ def _observe(observer: Observer, request: Request) -> None:
     observer.exchanges += int(lanes != 0 and is_answered and request.policy == Policy.COHERENT)
     if request.space == Space.TEXTURE:
         count = texel_lines(observer.worker.context.footprint, observer.lines)
+    elif relief == Relief.COALESCED and lanes:
+        rearrange(observer.worker.context.launch, request, lanes, observer.addresses, False)
+        count = coalesce_loosely(observer.addresses, lanes, request.size, observer.lines)
     else:
         count = coalesce_loosely(request.values, lanes, request.size, observer.lines)
     for index in range(count):
@@ -87,13 +93,14 @@ def step(observer: Observer) -> int:
     context, warp = observer.worker.context, observer.worker.warp
     request = context.request
     while context.budget >= 0:
-        handler = observer.handlers[(warp.pc - context.launch.program) // INSTRUCTION_SIZE].entry
+        index = (warp.pc - context.launch.program) // INSTRUCTION_SIZE
+        handler = observer.handlers[index].entry
         event = call(handler, warp.address, warp.pc, warp.active, context.address)
         observer.instructions += 1
         if request.is_described:
             request.is_described = 0
             if request.space == Space.GLOBAL or request.space >= Space.GENERIC:
-                _observe(observer, request)
+                _observe(observer, request, observer.timed[index].relief if observer.timed.address else 0)
         if event == Event.BULK:
             fault = open_box(context)
             if fault:

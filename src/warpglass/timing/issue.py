@@ -267,7 +267,7 @@ def _after_control(thread: Thread, sm: Sm, flight: Flight, timed: Timed, event: 
 
 
 @compiled
-def _enabled_lanes(warp: Warp, timed: Timed) -> int:
+def enabled_lanes(warp: Warp, timed: Timed) -> int:
     if timed.is_masked:
         return warp.lane_mask
     guard = uint32s(warp.address + timed.guard)[0] if timed.guard else -1
@@ -295,7 +295,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     scheduler.favourite = -1 if timed.yields else position
     scheduler.last_pc = pc
     scheduler.ready[position] = NEVER
-    enabled = _enabled_lanes(warp, timed)
+    enabled = enabled_lanes(warp, timed)
     timed.counts[Count.EXECUTED] += 1
     timed.counts[Count.ACTIVE_LANES] += count_bits(enabled if timed.is_masked else active)
     timed.counts[Count.ENABLED_LANES] += count_bits(enabled)

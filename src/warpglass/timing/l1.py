@@ -21,6 +21,7 @@ from warpglass.timing.levels import further_constant_latency
 from warpglass.timing.patterns import bank_passes, coalesce, cover, lanes_per_pass, least_passes, tag_passes
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
 from warpglass.timing.quads import quad_lines
+from warpglass.timing.relief import Relief, rearrange
 from warpglass.timing.state import (
     ACCESS_KINDS,
     LINE_BYTES,
@@ -104,6 +105,8 @@ def _shared_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -
         thread.conflicts = passes - least_passes(lanes, group)
     else:
         passes = older_passes(thread, request, lanes)
+    if timed.relief == Relief.CONFLICT_FREE:
+        passes, thread.conflicts = passes - thread.conflicts, 0
     conflicts = thread.conflicts
     timed.counts[Count.SHARED_REQUESTS] += 1
     timed.counts[Count.SHARED_WAVEFRONTS] += passes
@@ -144,9 +147,12 @@ def _reach_other_blocks(thread: Thread, sm: Sm, flight: Flight, timed: Timed, ti
 
 
 @compiled
-def _find_global_lines(thread: Thread, request: Request, lanes: int, lines: Ptr[Line]) -> int:
+def _find_global_lines(thread: Thread, timed: Timed, request: Request, lanes: int, lines: Ptr[Line]) -> int:
     addresses = request.values
-    if thread.chip.has_host_visible:  # Their real addresses differ from run to run.
+    if timed.relief == Relief.COALESCED:
+        addresses = thread.addresses
+        rearrange(thread.context.launch, request, lanes, addresses, True)
+    elif thread.chip.has_host_visible:  # Their real addresses differ from run to run.
         launch = thread.context.launch
         shift = launch.regions[find_region(launch, addresses[lowest_bit(lanes)])].to_cache
         addresses = thread.addresses
@@ -221,7 +227,8 @@ def _access_cached(
     request, figures = thread.context.request, thread.figures
     lines = skip(sm.lines, sm.line_count)
     if space == Space.GLOBAL:
-        count = _find_global_lines(thread, request, lanes, lines)
+        count = _find_global_lines(thread, timed, request, lanes, lines)
+        count = 0 if timed.relief == Relief.COMBINED else count
         if request.policy >= Policy.COPY:
             thread.passes = max(thread.passes, _copy_passes(thread, timed, request, lanes))
     elif space == Space.TEXTURE:
@@ -358,6 +365,13 @@ def access_memory(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: in
             transfer(flight.warp, request, shared & ~request.remote_lanes | constant, False)
     elif request.space == Space.GENERIC and request.values[lowest_bit(lanes)] & ~_LOW_HALF == SHARED_WINDOW:
         shared = lanes
+    timed.counts[Count.LOCAL_REQUESTS] += int(local != 0)
+    timed.counts[Count.ATOMIC_REQUESTS] += int(request.access >= Access.ATOMIC)
+    is_remote = thread.is_located != 0 and request.remote_lanes != 0
+    if timed.relief == Relief.FREE and lanes == shared | local | constant and not is_remote:
+        if thread.is_located:
+            transfer(flight.warp, request, local, False)
+        return time
     done = 0
     if constant:
         done = _read_constants(thread, sm, flight, timed, constant, time)

@@ -49,6 +49,7 @@ class Timetable:
         self.timed["first"] = self.timed["second"] = NO_PIPE
         self.timed["write_counter"] = self.timed["read_counter"] = NO_COUNTER
         self.continuations = [index for index, each in enumerate(instructions) if each.is_continuation]
+        self.stand_ins: np.ndarray | None = None  # Set for a what-if run.
         self.untimed: dict[int, str] = {}
         previous = Schedule()
         rows = []

@@ -147,6 +147,7 @@ class Simulator(Driver):
             index=len(self._threads),
             timed=self._tables[-1],
             first_divergence=[NEVER],
+            is_supposing=self._timetable.stand_ins is not None,
         )
         thread.context.fill(launch=self.execution.launch, is_observed=1)
         self._threads.append(thread)

@@ -10,6 +10,7 @@ from warpglass.timing.dual_issue import follow_issue
 from warpglass.timing.issue import fetch, issue, prepare, set_up
 from warpglass.timing.pipes import choose_warp
 from warpglass.timing.scoreboard import note_results
+from warpglass.timing.stand_ins import after_issue, before_issue
 from warpglass.timing.state import (
     FILTER_WORDS,
     FLIGHT_SIZE,
@@ -171,7 +172,10 @@ def advance_sm(thread: Thread, sm: Sm) -> None:
         scheduler = sm.schedulers[(sm.turn + best) & (SCHEDULERS - 1)]
         sm.turn = scheduler.index + 1
         position = scheduler.next_position
+        timed = before_issue(thread, sm, scheduler) if thread.is_supposing else thread.own_row
         issue(thread, sm, scheduler)
+        if thread.is_supposing:
+            after_issue(thread, sm, scheduler, timed, position, best // SCHEDULERS)
         if thread.figures.issues_jointly:
             follow_issue(thread, sm, scheduler, position, best // SCHEDULERS)
         else:

@@ -14,7 +14,7 @@ SCHEDULERS = 4
 SCHEDULER_WARPS = 32
 SM_WARPS = 64
 WARP_ROW = 16  # A scheduler's warps are scanned so many at once.
-BLOCK_SLOTS = 40
+BLOCK_SLOTS = 64  # More than any GPU has, for supposing that small blocks were larger.
 PIPES = 16
 QUEUE = PIPES  # The memory-instruction queue, which a warp waits for as it does for a pipe.
 GLOBAL_QUEUE = PIPES + 1  # Global and local accesses have their own.
@@ -158,6 +158,10 @@ class Timed(Struct):
     groups_left: U8
     bank_reads: Annotated[Ptr[U8], 2 * BANKS]  # Without, then with, the previous instruction's reuse.
     registers: Ptr[U32]
+    # For what-if runs.
+    relief: U8
+    stand_in_period: U16
+    stand_in: int  # The address of a row that sometimes takes this one's place, or 0.
     counts: Annotated[Ptr[int], len(Count)]
     stalls: Annotated[Ptr[int], len(Stall)]
 
@@ -210,6 +214,7 @@ class Flight(Struct):
     # For each wait counter: the accesses that it has counted, and those waited for, modulo 256.
     raised: Annotated[Ptr[U8], 4]
     awaited: Annotated[Ptr[U8], 4]
+    stand_ins: int  # Executions of instructions that have one.
 
 
 class Scheduler(Struct):
@@ -411,6 +416,11 @@ class Thread(Struct):
     timed: Ptr[Timed]
     warp_cycles: int
     asleep_until: int
+    # For what-if runs.
+    is_supposing: int
+    is_standing_in: int
+    events_before: int
+    own_row: Annotated[Timed, IN_PLACE]
     # About the access in hand.
     is_located: int  # Its handler left it to the driver.
     passes: int

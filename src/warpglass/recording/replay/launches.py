@@ -104,7 +104,7 @@ class _Launch:
         before = {at: results.digest(array) for at, array in self._arrays.items()}
         executed = recorded.metric("smsp__inst_executed.sum")
         in_detail = self._is_small or (executed is not None and executed <= _MOST_IN_DETAIL)
-        profile = kernel.profile(*launch) if in_detail else kernel.predict(*launch)
+        profile = kernel.profile(*launch, advise=False) if in_detail else kernel.predict(*launch)
         yield from self._cycles(profile)
         # Who wins an atomic decides which lanes go on, and where they write.
         if profile.sample is None and not (workload.spins or workload.order_dependent):
