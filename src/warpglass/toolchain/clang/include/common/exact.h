@@ -2,7 +2,7 @@
 #pragma once
 #include "base.h"
 
-#pragma float_control(push)
+// The methods here count on each rounding. cuda/device/math.h lets the program contract again.
 #pragma clang fp contract(off)
 
 namespace __wg {
@@ -154,5 +154,3 @@ WG_FN float fma(float a, float b, float c) {
 #endif
 
 }  // namespace __wg
-
-#pragma float_control(pop)

@@ -2,9 +2,6 @@
 #pragma once
 #include "exact.h"
 
-#pragma float_control(push)
-#pragma clang fp contract(off)
-
 namespace __wg {
 
 // Constants, each as the sum of two doubles.
@@ -235,5 +232,3 @@ template <class T> WG_FN T atanh(T x) {
 }
 
 }  // namespace __wg
-
-#pragma float_control(pop)

@@ -2,9 +2,6 @@
 #pragma once
 #include "trigonometry.h"
 
-#pragma float_control(push)
-#pragma clang fp contract(off)
-
 namespace __wg {
 
 // The lowest power comes first.
@@ -137,5 +134,3 @@ template <class T> WG_FN T lgamma(T x) {
 }
 
 }  // namespace __wg
-
-#pragma float_control(pop)

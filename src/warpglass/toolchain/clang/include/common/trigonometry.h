@@ -2,9 +2,6 @@
 #pragma once
 #include "powers.h"
 
-#pragma float_control(push)
-#pragma clang fp contract(off)
-
 namespace __wg {
 
 // The bits of 2 / pi, after one word of zeros.
@@ -136,5 +133,3 @@ template <class T> WG_FN T atanpi(T x) { return in_half_turns(atan(x)); }
 template <class T> WG_FN T atan2pi(T y, T x) { return in_half_turns(atan2(y, x)); }
 
 }  // namespace __wg
-
-#pragma float_control(pop)

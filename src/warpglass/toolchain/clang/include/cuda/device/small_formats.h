@@ -1,0 +1,50 @@
+// How half and bfloat16 convert. Device code computes in the compiler's own types, and host code in float.
+#pragma once
+#include "../vector_types.h"
+
+#include <type_traits>
+
+namespace __wg_small {
+
+#if defined(__CUDA_ARCH__) || defined(__AMDGCN__)
+
+template <class T> using IfNumber = typename std::enable_if<__is_arithmetic(T)>::type;
+
+template <class Native> struct Format {
+    typedef Native One;
+    typedef Native Two __attribute__((ext_vector_type(2)));
+    static WG_BOTH One open(unsigned short bits) { return __builtin_bit_cast(One, bits); }
+    static WG_BOTH float widen(unsigned short bits) { return open(bits); }
+    template <class T> static WG_BOTH unsigned short narrow(T x) { return __builtin_bit_cast(unsigned short, One(x)); }
+};
+typedef Format<_Float16> Half;
+typedef Format<__bf16> Brain;
+
+#else
+
+template <class T> using IfNumber = typename std::enable_if<std::is_arithmetic<T>::value>::type;
+
+template <int FractionBits> struct Format {
+    typedef float One;
+    typedef float Two __attribute__((vector_size(8)));
+    enum { bias = (1 << (14 - FractionBits)) - 1, one = 1 << FractionBits, infinity = (2 * bias + 1) * one };
+
+    static WG_BOTH float widen(unsigned short bits) {
+        int size = bits & 0x7fff, exponent = size < one ? 1 : size / one;
+        double finite = __builtin_ldexp(size - (exponent - 1) * one, exponent - bias - FractionBits);
+        return (bits >> 15 ? -1 : 1) * (size < infinity ? finite : size == infinity ? __builtin_inf() : __builtin_nan(""));
+    }
+    static WG_BOTH One open(unsigned short bits) { return widen(bits); }
+    static WG_BOTH unsigned short narrow(double x) {
+        double size = __builtin_fmin(__builtin_fabs(x), __builtin_ldexp(1, bias + 1));
+        int exponent = __builtin_ilogb(__builtin_fmax(size, __builtin_ldexp(1, 1 - bias)));
+        int bits = (exponent + bias - 1) * one + int(__builtin_rint(__builtin_ldexp(size, FractionBits - exponent)));
+        return x != x ? 0x7fff : bits | (__builtin_signbit(x) ? 0x8000 : 0);
+    }
+};
+typedef Format<10> Half;
+typedef Format<7> Brain;
+
+#endif
+
+}  // namespace __wg_small
