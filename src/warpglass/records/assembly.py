@@ -24,4 +24,5 @@ class Assembly:
     kernels: Mapping[str, Signature]  # By mangled name.
     variables: Mapping[str, DataType]  # By mangled name.
     log: str = ""  # The compiler's warnings.
+    assembler_options: tuple[str, ...] = ()  # ptxas's, for PTX.
     named: tuple[str, ...] = ()  # The mangled forms of the names that were asked for.

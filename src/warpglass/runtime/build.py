@@ -27,12 +27,12 @@ from warpglass.toolchain.options import parsed as parsed_options
 _log = logging.getLogger("warpglass")
 
 _LANGUAGES = {".cu": "cu", ".c": "c", ".cc": "c++", ".cpp": "c++", ".cxx": "c++", ".c++": "c++"}
-_LINKED = (".o", ".a", ".so")
+LINKED = (".o", ".a", ".so")
 _STOOD_IN = ("cuda", "cudart", "cudart_static", "nvrtc")
-_REMOVED_HEADER = Path(__file__).with_name("headers") / "removed_in_cuda_13.h"
-_LIBRARY_HEADERS = _REMOVED_HEADER.with_name("libraries")
+REMOVED_HEADER = Path(__file__).with_name("headers") / "removed_in_cuda_13.h"
+LIBRARY_HEADERS = REMOVED_HEADER.with_name("libraries")
 _OTHER_LIBRARIES = "libwarpglass_others.so"
-_UNDEFINED = re.compile(r"undefined reference to [`'](\w+)")
+UNDEFINED = re.compile(r"undefined reference to [`'](\w+)")
 # As nvcc, g++ and gcc say it.
 _UNDECLARED = re.compile(
     r"\W(\w+)\W (?:is undefined|was not declared|does not name|undeclared)|unknown type name \W(\w+)"
@@ -49,28 +49,27 @@ _OTHER_OUTPUT = re.compile(
     r"--?(c|compile|dc|device-c|dw|device-w|dlink|device-link|cuda|cubin|fatbin|ptx|ltoir|optix-ir|lib|shared"
     r"|run|E|preprocess|MM?|dryrun)"
 )
-_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN")
+NO_HOST_COMPILER = "whole programs need g++, which is not on PATH; install it, or run one kernel with --kernel"
+SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN")
 
 
 def is_input(file: Path) -> bool:
     """Whether this is something to compile or link, rather than to run."""
-    return file.suffix.lower() in (*_LANGUAGES, *_LINKED)
+    return file.suffix.lower() in (*_LANGUAGES, ".hip", *LINKED)
 
 
 def build(files: Sequence[Path], nvcc_options: Sequence[str], target: str) -> Program:
     """Compile and link for `target`. The compiler's warnings are logged each time."""
     nvcc_options, target = options.retarget(nvcc_options, target)
-    flags = _sort(nvcc_options, target)
+    flags = sort_flags(nvcc_options, target)
     compiler = shutil.which("g++")
     if compiler is None and "-ccbin" not in flags.names:
-        raise Error(
-            "whole programs need g++, which is not on PATH; install it, or run one kernel with --kernel"
-        )
+        raise Error(NO_HOST_COMPILER)
     key = cache.digest(
         Path(__file__).read_bytes(),
         wheels.fingerprint(wheels.tool("nvcc"), *([Path(compiler)] if compiler else [])),
         repr(
-            (os.getcwd(), files, nvcc_options, target, [os.environ.get(name) for name in _SEARCH_VARIABLES])
+            (os.getcwd(), files, nvcc_options, target, [os.environ.get(name) for name in SEARCH_VARIABLES])
         ),
     )
 
@@ -88,7 +87,7 @@ def build(files: Sequence[Path], nvcc_options: Sequence[str], target: str) -> Pr
 
 
 @dataclass
-class _Flags:
+class Flags:
     common: list[str]
     linked_libraries: list[str] = field(default_factory=list)
     language: str | None = None
@@ -97,9 +96,18 @@ class _Flags:
     def values(self, name: str) -> list[str]:
         return [part for value in self.names.get(name, []) for part in value.split(",")]
 
+    def library_files(self) -> set[Path]:
+        """Where the user's libraries may lie."""
+        return {
+            Path(folder, f"lib{name}{suffix}")
+            for folder in self.values("-L")
+            for name in self.linked_libraries
+            for suffix in (".a", ".so")
+        }
 
-def _sort(words: Sequence[str], target: str) -> _Flags:
-    flags = _Flags([f"-arch={target.replace('sm', 'compute')}", f"-code={target}"])
+
+def sort_flags(words: Sequence[str], target: str) -> Flags:
+    flags = Flags([f"-arch={target.replace('sm', 'compute')}", f"-code={target}"])
     for name, value, spelling in parsed_options(words):
         flags.names.setdefault(name, []).append(value or "")
         if _OTHER_OUTPUT.fullmatch(name):
@@ -116,17 +124,17 @@ def _sort(words: Sequence[str], target: str) -> _Flags:
     ]
     if not flags.names.keys() & {"-G", "--device-debug"}:  # That has line information too.
         flags.common.append("-lineinfo")
-    flags.common += ["-isystem", str(_LIBRARY_HEADERS)]  # After the user's own.
+    flags.common += ["-isystem", str(LIBRARY_HEADERS)]  # After the user's own.
     return flags
 
 
 class _Job:
     """One build, in a scratch folder."""
 
-    def __init__(self, folder: Path, files: Sequence[Path], flags: _Flags) -> None:
+    def __init__(self, folder: Path, files: Sequence[Path], flags: Flags) -> None:
         self.messages: list[str] = []
         self.imports: dict[str, tuple[str, ...]] = {}
-        self.consulted: set[Path] = {_REMOVED_HEADER, *files}
+        self.consulted: set[Path] = {REMOVED_HEADER, *files}
         self._folder = folder
         self._files = files
         self._flags = flags
@@ -139,7 +147,7 @@ class _Job:
             if not removed:
                 raise
         self.messages.clear()
-        code = self._build(["-include", str(_REMOVED_HEADER)])
+        code = self._build(["-include", str(REMOVED_HEADER)])
         uses = (
             "a device number in cudaMemPrefetchAsync or cudaMemAdvise" if name == "cudaMemLocation" else name
             for name in sorted(removed)
@@ -159,7 +167,7 @@ class _Job:
 
     def _object(self, compilers: "_Compilers", more: list[str], index: int, file: Path) -> tuple[Path, str]:
         suffix = file.suffix.lower()
-        if suffix in _LINKED:
+        if suffix in LINKED:
             if _SHELL_ACTIVE.search(str(file.absolute())):
                 raise Error(f"nvcc cannot link a file with a quote, $ or a backslash in its path: {file}")
             return file.absolute(), ""
@@ -186,12 +194,7 @@ class _Job:
 
     def _link(self, compilers: "_Compilers", objects: Sequence[Path]) -> bytes:
         flags, output = self._flags, self._folder / "program"
-        self.consulted.update(
-            Path(folder, f"lib{name}{suffix}")
-            for folder in flags.values("-L")
-            for name in flags.linked_libraries
-            for suffix in (".a", ".so")
-        )
+        self.consulted |= flags.library_files()
         # The wheel lacks this link, and without it the linker would find a CUDA installed on the machine.
         runtime = self._folder / "libcudart.so"
         runtime.unlink(missing_ok=True)
@@ -205,7 +208,7 @@ class _Job:
         try:
             message = compilers.run(*inputs)
         except CompileError as error:
-            missing = tuple(sorted(set(filter(libraries.title, _UNDEFINED.findall(str(error))))))
+            missing = tuple(sorted(set(filter(libraries.title, UNDEFINED.findall(str(error))))))
             if not missing:
                 raise
             self.imports = {_OTHER_LIBRARIES: missing}
@@ -244,7 +247,7 @@ class _Compilers:
             self._started.append(compiler)
         message = compiler.communicate()[0].decode(errors="replace").strip()
         if compiler.returncode:
-            raise _explained(message or f"nvcc ended with status {compiler.returncode}")
+            raise explained(message or f"nvcc ended with status {compiler.returncode}")
         return message
 
     def close(self) -> None:
@@ -267,14 +270,14 @@ def _complaints(message: str) -> list[str]:
     return [line for line in message.splitlines() if re.search("error|undefined reference", line)]
 
 
-def _explained(message: str) -> CompileError:
+def explained(message: str, compiler: str = "nvcc") -> CompileError:
     for header in re.findall(r"fatal error: (\S+): No such file", message):
         libraries.refuse(header, f"the program includes {header}")
     for name in filter(None, chain(*_UNDECLARED.findall(message))):
         libraries.refuse(name.lower(), f"the program uses {name}")
-    if "main" in _UNDEFINED.findall(message):
+    if "main" in UNDEFINED.findall(message):
         return CompileError(
             "the program has no main function. To launch one of its kernels, add --kernel NAME, --grid, "
             "--block and an --arg for each parameter."
         )
-    return CompileError(f"nvcc failed:\n{message}")
+    return CompileError(f"{compiler} failed:\n{message}")

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from warpglass import cache
-from warpglass.runtime import library_calls
+from warpglass.runtime import cudart, library_calls
 from warpglass.runtime.cuda import calls as driver_calls
 from warpglass.runtime.cuda import exports
 from warpglass.runtime.cuda.context import Driver
@@ -17,6 +17,8 @@ from warpglass.toolchain import wheels
 Handler = Callable[[Driver, bytes], int]
 
 _INDEXES_PER_LIBRARY = 1 << 16
+_RUNTIME = "libcudart.so.13"
+_LAUNCH_CONFIGURATION = ("__cudaPushCallConfiguration", "__cudaPopCallConfiguration")
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,13 @@ class StandIn:
 
 
 def libraries() -> list[StandIn]:
-    real = wheels.library("cudart")
+    """The runtime, and then the driver if NVIDIA's header is there to describe it."""
     # Modules go with the process. A forked child that exits must not count as a second user of CUDA.
     ignored = ["__cudaUnregisterFatBinary"]
+    if not wheels.are_installed():
+        functions = sorted({*cudart.calls.declared(), *ignored, *_LAUNCH_CONFIGURATION})
+        return [_stand_in(0, _RUNTIME, tuple(functions), driver_calls.runtime_handler, ignored)]
+    real = wheels.library("cudart")
     return [_stand_in(0, real.name, real, driver_calls.runtime_handler, ignored), driver(), opencl()]
 
 

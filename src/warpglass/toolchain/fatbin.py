@@ -19,6 +19,10 @@ def is_one(image: bytes) -> bool:
     return int.from_bytes(image[:4], "little") == _MAGIC
 
 
+def framed(version: int, body: bytes) -> bytes:
+    return _HEADER.pack(_MAGIC, version, HEADER_BYTES, len(body)) + body
+
+
 def size(header: bytes) -> int:
     """The length of a whole fat binary, from its first HEADER_BYTES."""
     if len(header) >= HEADER_BYTES:

@@ -10,7 +10,6 @@ from warpglass.runtime.cudart.calls import Int, Unsigned, call
 from warpglass.runtime.cudart.context import Context, DeviceState
 from warpglass.runtime.cudart.order import invalidate
 from warpglass.runtime.cudart.status import Refusal, Status, require
-from warpglass.toolchain import wheels
 
 _BUS_ID = "0000:01:00.0"
 _DEVICE_FLAGS, _SCHEDULE_FLAGS, _MAP_HOST = 0xFF, 0b111, 0b1000
@@ -193,8 +192,7 @@ def get_version(cuda: Context, out: int) -> None:
 
 @cache
 def version() -> int:
-    header = (wheels.include_folders()[0] / "cuda_runtime_api.h").read_bytes()
-    (number,) = re.findall(rb"#define\s+CUDART_VERSION\s+(\d+)", header)
+    (number,) = re.findall(r"#define\s+CUDART_VERSION\s+(\d+)", enums.declarations("cuda_runtime_api.h"))
     return int(number)
 
 

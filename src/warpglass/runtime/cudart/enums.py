@@ -1,15 +1,17 @@
-"""CUDA's enumerations, read from the wheel's header."""
+"""CUDA's enumerations, read from NVIDIA's header, or from ours where its wheels are absent."""
 
 import re
 from functools import cache
 
 from warpglass.toolchain import wheels
+from warpglass.toolchain.clang import tool
 
 
 @cache
 def declarations(header: str) -> str:
     """A header without its comments."""
-    text = (wheels.include_folders()[0] / header).read_text(errors="replace")
+    folder = wheels.include_folders()[0] if wheels.are_installed() else tool.HEADERS / "cuda"
+    text = (folder / header).read_text(errors="replace")
     return re.sub(r"/\*.*?\*/|//[^\n]*", "", text, flags=re.DOTALL)
 
 

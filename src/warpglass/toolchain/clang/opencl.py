@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 
 from warpglass.errors import Error, Unsupported
-from warpglass.toolchain.clang import tool
+from warpglass.toolchain.clang import machines, tool
+from warpglass.toolchain.clang.dialect import Dialect
 from warpglass.toolchain.clang.machines import Machine
 from warpglass.toolchain.options import parsed
 
@@ -20,7 +21,12 @@ _TYPES = [f"{name}{width}" for name in _SCALARS for width in ("", 2, 3, 4, 8, 16
 _TYPES += ["size_t", "ptrdiff_t", "intptr_t", "uintptr_t"]
 
 
-def arguments(options: Sequence[str]) -> list[str]:
+def dialect(target: str, options: Sequence[str]) -> Dialect:
+    machine = machines.find(target)
+    return Dialect(machine, (*_language(machine), *_arguments(options)))
+
+
+def _arguments(options: Sequence[str]) -> list[str]:
     """clang's words for these options."""
     words = ["-cl-std=CL1.2"]
     # To nvcc, which the parser follows, -Werror takes a value.
@@ -45,7 +51,7 @@ def arguments(options: Sequence[str]) -> list[str]:
     return words
 
 
-def language(machine: Machine) -> list[str]:
+def _language(machine: Machine) -> list[str]:
     """The words that make clang an OpenCL C compiler for this machine."""
     return [
         *("-x", "cl", "-fdeclare-opencl-builtins", "-cl-kernel-arg-info", "-ffp-contract=on"),

@@ -10,6 +10,7 @@ import re
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -18,15 +19,17 @@ from warpglass.errors import CompileError, Unsupported
 from warpglass.records.assembly import Assembly, Signature
 from warpglass.records.binary import DataType, Field
 from warpglass.toolchain import depends, names, staging
-from warpglass.toolchain.clang import builtins, ir, machines, opencl, rewrite, tool
+from warpglass.toolchain.clang import builtins, cuda, ir, machines, opencl, rewrite, tool
+from warpglass.toolchain.clang.dialect import Dialect
 from warpglass.toolchain.clang.machines import Machine
 from warpglass.toolchain.clang.metadata import Metadata
 
 # Unoptimised IR that is still fit for optimising.
-TO_IR = ("-O3", "-disable-llvm-passes", "-emit-llvm")
-WITH_TYPES = ("-debug-info-kind=standalone", "-dwarf-version=4", "-fdebug-compilation-dir=/")
+_TO_IR = ("-O3", "-disable-llvm-passes", "-emit-llvm")
+_WITH_TYPES = ("-debug-info-kind=standalone", "-dwarf-version=4", "-fdebug-compilation-dir=/")
 _FROM_DRIVER = frozenset({"vprintf", "malloc", "free", "__assertfail"})
-_NAMED = "__wg_named_"
+_NAMED = "__wg_named_"  # A variable that holds a kernel's address, to instantiate it and learn its symbol.
+_NAMING = re.compile(rf"^(@{_NAMED}\d+ = .* global ptr )@({ir.NAME})", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -37,63 +40,66 @@ class Unit:
     language: str  # "opencl", "cuda" or "hip".
     target: str
     options: Sequence[str] = ()  # clBuildProgram's words for OpenCL, and otherwise nvcc's.
+    host: cuda.Host | None = None  # Whose standard headers CUDA and HIP get, if not the wheel's.
 
     def compile(self, names: Sequence[str] = ()) -> Assembly:
         """The code, with the templates in `names` instantiated."""
-        machine = machines.find(self.target)
-        arguments = opencl.arguments(self.options)
+        dialect = self._dialect
 
         def build() -> tuple[bytes, set[Path]]:
             what = ", ".join(names) or self.file.name
             logging.getLogger("warpglass").info("Compiling %s for %s with clang", what, self.target)
             with tempfile.TemporaryDirectory() as scratch:
-                module, log, headers = self._read(Path(scratch), machine, arguments, names)
-                assembly = generate(module, machine, self.language, Path(scratch))
-            return pickle.dumps(replace(assembly, log=log)), headers
+                module, log, headers = self._read(Path(scratch), dialect, names)
+                assembly = _generate(module, dialect.machine, self.language, Path(scratch))
+            return pickle.dumps(replace(assembly, log=log, assembler_options=dialect.assembler)), headers
 
         # The same text is the same program in any folder, unless it includes something from there.
         place = self.folder if '"' in self.text else None
-        settings = self.file, place, self.language, self.target, arguments, list(names)
+        settings = self.file, place, self.language, dialect, list(names)
         key = cache.digest(tool.fingerprint(), self.text, repr(settings))
         assembly: Assembly = pickle.loads(depends.cached("clang", key, build))
         return assembly
 
-    def _read(
-        self, scratch: Path, machine: Machine, arguments: Sequence[str], names: Sequence[str]
-    ) -> tuple[str, str, set[Path]]:
+    @cached_property
+    def _dialect(self) -> Dialect:
+        if self.language == "opencl":
+            return opencl.dialect(self.target, self.options)
+        return cuda.device_side(self.language, self.target, self.options, self.host or cuda.bundled_host())
+
+    def _read(self, scratch: Path, dialect: Dialect, names: Sequence[str]) -> tuple[str, str, set[Path]]:
         """The source as IR, the warnings, and the headers that it depends on."""
         text = f'#line 1 "{staging.label(self.file)}"\n{self.text}\n'
         for index, name in enumerate(names):
             text += f'#line 1 "<name>"\nextern "C" {{ __device__ auto {_NAMED}{index} = &{name}; }}\n'
         (scratch / "source").mkdir()
         _write(scratch / "source" / "source", text)
-        words = [
-            *machine.arguments,
-            *machine.macros,
-            *opencl.language(machine),
-            *arguments,
-            *TO_IR,
-            *WITH_TYPES,
-        ]
+        words = [*dialect.machine.arguments, *dialect.words, *_TO_IR, *_WITH_TYPES]
         words += ["-iquote", str(self.folder), "-header-include-file", "headers", "-ferror-limit", "20"]
         try:
             log = tool.run([*words, "source/source", "-o", "source.ll"], scratch)
         except tool.Crash as crash:
             raise CompileError(f"clang failed while reading {self.file.name}: {_last_words(crash)}") from None
         except CompileError as error:
-            raise _explained(error, machine) from None
-        headers = {Path(re.sub(r"\\(.)", r"\1", line)) for line in _text(scratch / "headers").splitlines()}
+            raise explained(error, self.language, self.target) from None
+        headers = headers_read(scratch / "headers")
         folders = [self.folder, *(Path(each) for before, each in pairwise(words) if before == "-I")]
         # A header of the same name in another folder may come to take the place of one.
         stems = {file.relative_to(each) for file in headers for each in folders if file.is_relative_to(each)}
         headers |= {folder / stem for folder in folders for stem in stems}
-        return _text(scratch / "source.ll"), log, {file for file in headers if file.is_absolute()}
+        return _text(scratch / "source.ll"), log, headers
 
 
-def generate(module: str, machine: Machine, language: str, scratch: Path) -> Assembly:
-    """From IR as TO_IR and WITH_TYPES give it."""
+def headers_read(listing: Path) -> set[Path]:
+    """The user's headers, from what -header-include-file wrote."""
+    headers = (Path(re.sub(r"\\(.)", r"\1", line)) for line in _text(listing).splitlines())
+    return {header for header in headers if header.is_absolute()}
+
+
+def _generate(module: str, machine: Machine, language: str, scratch: Path) -> Assembly:
     metadata = Metadata(module)
-    named = re.findall(rf"^@{_NAMED}\d+ = .*@({ir.NAME})", module, re.MULTILINE)
+    named = [ir.unquoted(symbol) for _, symbol in _NAMING.findall(module)]
+    module = _NAMING.sub(r"\1null", module)
     declared = {each.name: _signature(each, metadata) for each in ir.functions(module) if each.is_kernel}
     module = _optimised(module, machine, language, scratch)
     _check_complete(module, machine, language)
@@ -110,7 +116,7 @@ def generate(module: str, machine: Machine, language: str, scratch: Path) -> Ass
     text = _step(module, machine, scratch, "-disable-llvm-passes", "-fno-dwarf-directory-asm", "-S")
     if machine.isa == "ptx":
         text = re.sub(r"^\.target \w+", f".target {machine.target}", text, count=1, flags=re.MULTILINE)
-    return Assembly(machine.target, text, kernels, metadata.variables(), named=tuple(map(ir.unquoted, named)))
+    return Assembly(machine.target, text, kernels, metadata.variables(), named=tuple(named))
 
 
 def _optimised(module: str, machine: Machine, language: str, scratch: Path) -> str:
@@ -137,7 +143,7 @@ def _library(symbols: Sequence[str], machine: Machine, scratch: Path) -> bytes:
             str(tool.HEADERS),
         ]
         try:
-            tool.run([*words, *TO_IR[:2], "-emit-llvm-bc", "library.cpp", "-o", "library.bc"], scratch)
+            tool.run([*words, *_TO_IR[:2], "-emit-llvm-bc", "library.cpp", "-o", "library.bc"], scratch)
         except CompileError as error:
             lines = re.findall(r"^library\.cpp:(\d+):", str(error), re.MULTILINE)
             lacking = sorted({names.demangle(symbols[(int(line) - 3) // 2]) for line in lines})
@@ -161,7 +167,7 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
 
 def _check_complete(module: str, machine: Machine, language: str) -> None:
     supplied = _FROM_DRIVER if machine.isa == "ptx" and language != "opencl" else frozenset()
-    if lacking := [name for name in ir.undefined(module) if name not in supplied and "__cxa_" not in name]:
+    if lacking := [name for name in ir.undefined(module) if name not in supplied]:
         raise CompileError(
             f"device code calls {', '.join(map(names.demangle, lacking))}, which is not defined"
         )
@@ -198,12 +204,16 @@ def _with_hidden(signature: Signature, types: Mapping[str, str], machine: Machin
     return replace(signature, hidden=fields, parameter_bytes=end)
 
 
-def _explained(error: CompileError, machine: Machine) -> CompileError:
+def explained(error: CompileError, language: str, target: str) -> CompileError:
+    """clang's complaint, with what it cannot know."""
     notes = []
-    if not machine.has_doubles and re.search(r"error: .*(double|cl_khr_fp64)", str(error)):
-        notes.append(f"kernels for {machine.target} cannot use double precision")
-    if re.search(r"error: .*(image|sampler|CLK_(ADDRESS|FILTER|NORMALIZED))", str(error)):
+    if language != "opencl":
+        if re.search(r"'((cub|thrust|cuda|nvtx3|hip)/.*|mma\.h|cuda\w+\.h|nv\w+\.h)' file not found", str(error)):
+            notes.append("clang is given warpglass's own headers, and that is not one of them")
+    elif re.search(r"error: .*(image|sampler|CLK_(ADDRESS|FILTER|NORMALIZED))", str(error)):
         notes.append("images are not supported")
+    elif not machines.find(target).has_doubles and re.search(r"error: .*(double|cl_khr_fp64)", str(error)):
+        notes.append(f"kernels for {target} cannot use double precision")
     return CompileError("\n".join([str(error), *(f"note: {note}" for note in notes)]))
 
 
