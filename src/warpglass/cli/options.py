@@ -55,6 +55,9 @@ def add_command(
         metavar="SECONDS",
         help="stop at a launch that takes longer on this machine",
     )
+    parser.add_argument(
+        "--compiler", choices=["nvidia", "clang"], help="default: nvidia, where it is installed and can build this"
+    )
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="host threads (default: all cores)")
 
     launch = parser.add_argument_group("one kernel, with no program around it")

@@ -21,7 +21,7 @@ def execute(
     gpu = launcher.gpu
     values = [kernel_arguments.parse(text, place) for place, text in enumerate(args.arg or ())]
     shape = LaunchShape(dimensions("grid", args.grid), dimensions("block", args.block), args.shared or 0)
-    kernel = gpu.compile(file, options=options).kernel(args.kernel)
+    kernel = gpu.compile(file, options=options, compiler=args.compiler).kernel(args.kernel)
     kernel.max_dynamic_shared_bytes = shape.shared_bytes  # There is no host code to opt in.
     names = [field.name for field in kernel.parameters]
     labels = {id(value): f"the argument {name}" for name, value in zip(names, values, strict=False)}

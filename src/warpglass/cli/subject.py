@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from warpglass.runtime.launcher import Launcher
     from warpglass.runtime.process import Program
 
-_KERNEL_ONLY = (".ptx", ".cubin", ".cl", ".hip", ".cuh", ".h")
+_KERNEL_ONLY = (".ptx", ".cubin", ".cl", ".cuh", ".h")
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,8 @@ def _profile_help() -> str:
 
 
 def _check_known(option: str, parser: argparse.ArgumentParser) -> None:
+    if not wheels.are_installed():  # clang's side refuses what it does not know.
+        return
     ours = re.findall(r"--[\w-]+", parser.format_help())
     theirs = re.findall(r"^--[\w-]+", wheels.run("nvcc", ["--help"]), re.MULTILINE)
     if option not in theirs:
@@ -127,7 +129,7 @@ def execute(subject: Subject, args: argparse.Namespace, launcher: Launcher) -> i
 
         start = partial(script.run, subject.files[0])
     else:
-        program = _program(subject.files, subject.compiler_options, launcher.gpu.device.target)
+        program = _program(subject.files, subject.compiler_options, launcher.gpu.device.target, args.compiler)
         start = partial(session.run, program)
     if not subject.has_own_gpus:
         board = launcher.gpu.device.name
@@ -138,9 +140,10 @@ def execute(subject: Subject, args: argparse.Namespace, launcher: Launcher) -> i
     return outcome.status or (outcome.failure.exit_code if outcome.failure else 0)
 
 
-def _program(files: Sequence[Path], options: Sequence[str], target: str) -> Program:
+def _program(files: Sequence[Path], options: Sequence[str], target: str, compiler: str | None) -> Program:
     from warpglass.runtime import build, executable
     from warpglass.runtime.opencl import build as opencl_build
+    from warpglass.toolchain import compilers
 
     if build.is_input(files[0]) or "-x" in options:
         for file in files:
@@ -150,6 +153,11 @@ def _program(files: Sequence[Path], options: Sequence[str], target: str) -> Prog
                 )
         if opencl_build.is_host_program(files, options):
             return opencl_build.build(files, options)
+        language = "hip" if any(file.suffix.lower() == ".hip" for file in files) else "cuda"
+        if compilers.choose(compiler, language, target) == "clang":
+            from warpglass.runtime import clang_build
+
+            return clang_build.build(files, options, target)
         return build.build(files, options, target)
     program = executable.load(files[0])
     if len(files) > 1 or options:

@@ -5,7 +5,6 @@ import os
 import pickle
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from pathlib import Path
 from warpglass import cache
 from warpglass.errors import CompileError, Error
 from warpglass.runtime import build as nvcc
-from warpglass.runtime import libraries, standin
+from warpglass.runtime import gcc, libraries, standin
 from warpglass.runtime.process import Program
 from warpglass.toolchain import depends, staging, wheels
 from warpglass.toolchain.clang import container, cuda, tool
@@ -117,8 +116,7 @@ class _Job:
         words = ["-O2", *standards, *self._for_gcc, "-isystem", cuda.HEADERS, "-isystem", nvcc.LIBRARY_HEADERS]
         rules = output.with_suffix(".d")
         self.messages.append(_gcc(*words, "-MMD", "-MF", rules, "-x", language, "-c", file.absolute(), "-o", output))
-        names = re.findall(r"(?:\\.|[^\s\\])+", os.fsdecode(rules.read_bytes()).partition(": ")[2])
-        self.consulted.update(Path(re.sub(r"\\([ #])", r"\1", name).replace("$$", "$")) for name in names)
+        self.consulted.update(gcc.prerequisites(rules))
         return output
 
     def link(self, objects: Sequence[Path]) -> bytes:
@@ -133,17 +131,9 @@ class _Job:
 
 
 def _gcc(*arguments: str | Path) -> str:
-    """What g++ said."""
-    result = subprocess.run(
-        ["g++", *arguments],
-        env=os.environ | {"LANGUAGE": "en"},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        errors="replace",
-    )
-    if result.returncode:
-        for name in nvcc.UNDEFINED.findall(result.stdout):
+    try:
+        return gcc.run("g++", *arguments)
+    except CompileError as error:
+        for name in nvcc.UNDEFINED.findall(str(error)):
             libraries.refuse(name, f"the program calls {name}")
-        raise nvcc.explained(result.stdout.strip(), "g++")
-    return result.stdout.strip()
+        raise nvcc.explained(str(error), "g++") from None

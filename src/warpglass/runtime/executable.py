@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 from warpglass.errors import Error, Unsupported
-from warpglass.runtime import libraries
+from warpglass.runtime import libraries, standin
 from warpglass.runtime.process import Program
-from warpglass.toolchain import wheels
 
 _RELINK = (
     "Link it again with nvcc's `-cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared), "
@@ -44,7 +43,7 @@ def load(file: Path) -> Program:
     if is_library:
         raise Error(f"{file} is a library or an object file, not an executable")
 
-    ours = wheels.library("cudart").name
+    ours = standin.RUNTIME
     imports = {}
     for library in needed:
         name = re.sub(r"^lib|\.so.*", "", library)

@@ -7,17 +7,18 @@ from functools import partial
 from pathlib import Path
 
 from warpglass import cache
-from warpglass.runtime import cudart, library_calls
+from warpglass.runtime import library_calls
 from warpglass.runtime.cuda import calls as driver_calls
 from warpglass.runtime.cuda import exports
 from warpglass.runtime.cuda.context import Driver
 from warpglass.runtime.opencl import icd
+from warpglass.runtime.cudart import calls as runtime_calls
 from warpglass.toolchain import wheels
 
 Handler = Callable[[Driver, bytes], int]
 
 _INDEXES_PER_LIBRARY = 1 << 16
-_RUNTIME = "libcudart.so.13"
+RUNTIME = "libcudart.so.13"
 _LAUNCH_CONFIGURATION = ("__cudaPushCallConfiguration", "__cudaPopCallConfiguration")
 
 
@@ -37,8 +38,8 @@ def libraries() -> list[StandIn]:
     # Modules go with the process. A forked child that exits must not count as a second user of CUDA.
     ignored = ["__cudaUnregisterFatBinary"]
     if not wheels.are_installed():
-        functions = sorted({*cudart.calls.declared(), *ignored, *_LAUNCH_CONFIGURATION})
-        return [_stand_in(0, _RUNTIME, tuple(functions), driver_calls.runtime_handler, ignored)]
+        functions = sorted({*runtime_calls.declared(), *ignored, *_LAUNCH_CONFIGURATION})
+        return [_stand_in(0, RUNTIME, tuple(functions), driver_calls.runtime_handler, ignored)]
     real = wheels.library("cudart")
     return [_stand_in(0, real.name, real, driver_calls.runtime_handler, ignored), driver(), opencl()]
 

@@ -5,12 +5,28 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warpglass.errors import Error, Unsupported
-from warpglass.toolchain import kernels, staging
+from warpglass.toolchain import kernels, staging, wheels
 
 if TYPE_CHECKING:
     from warpglass.toolchain.clang.source import Source
 
     Compiled = kernels.Source | Source
+
+_SUFFIXES = {"cuda": ".cu", "hip": ".hip", "opencl": ".cl"}
+
+
+def choose(compiler: str | None, language: str, target: str) -> str:
+    """NVIDIA's tools where they are installed and may be used, and otherwise clang."""
+    if compiler not in (None, "nvidia", "clang"):
+        raise Error(f"unknown compiler {compiler!r}; the compilers are nvidia and clang")
+    is_amd = not target.startswith("sm_")
+    if language not in _SUFFIXES:
+        if is_amd:
+            raise Unsupported(f"an AMD GPU cannot run NVIDIA's {language} code; give it CUDA, HIP or OpenCL source")
+        return "nvidia"
+    if compiler == "nvidia" and (is_amd or language != "cuda"):
+        raise Unsupported("NVIDIA's compiler builds only CUDA, and only for NVIDIA's GPUs; use clang")
+    return compiler or ("nvidia" if language == "cuda" and not is_amd and wheels.are_installed() else "clang")
 
 
 def compile(
@@ -20,20 +36,16 @@ def compile(
     options: Sequence[str] = (),
     compiler: str | None = None,
 ) -> "Compiled":
-    if compiler not in (None, "nvidia", "clang"):
-        raise Error(f"unknown compiler {compiler!r}; the compilers are nvidia and clang")
     file, found = kernels.identify(source, language)
-    if found == "hip" or (compiler == "clang" and found == "cuda"):
-        raise Unsupported("clang compiles only OpenCL C")
-    if found != "opencl":
+    if choose(compiler, found, target) == "nvidia":
         return kernels.Source(source, target, language, options)
 
     from warpglass.toolchain.clang.source import Source
     from warpglass.toolchain.clang.unit import Unit
 
-    if file == kernels.TEXT_FILE:
-        text, folder = staging.clean(str(source), file), Path.cwd()
-        file = file.with_suffix(".cl")
+    if isinstance(source, str):
+        text, folder = staging.clean(source, file), Path.cwd()
+        file = file.with_suffix(_SUFFIXES[found])
     else:
         text, folder = staging.read_text(file), file.parent
     return Source(Unit(file, text, folder, found, target, options), "sass")

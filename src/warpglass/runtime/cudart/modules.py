@@ -11,6 +11,7 @@ from warpglass.runtime.cudart.regions import Regions
 from warpglass.runtime.cudart.status import Status, require
 from warpglass.runtime.process import BadAddress, Process
 from warpglass.toolchain import fatbin, targets
+from warpglass.toolchain.clang import container
 
 if TYPE_CHECKING:
     from warpglass.api.gpu import GPU
@@ -119,6 +120,10 @@ class Modules:
             image = self._process.read(address, fatbin.size(self._process.read(address, fatbin.HEADER_BYTES)))
         except BadAddress:
             raise CompileError("the program's fat binary is truncated") from None
+        if container.is_one(image):
+            from warpglass.toolchain.clang import source
+
+            return source.load(container.unpack(image), "sass")
         try:
             return fatbin.select(image, self._gpu.device.target)
         except targets.NoCodeForTarget as error:

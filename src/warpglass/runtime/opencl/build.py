@@ -5,13 +5,13 @@ import os
 import pickle
 import re
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from warpglass import cache
 from warpglass.errors import CompileError, Error
+from warpglass.runtime import gcc
 from warpglass.runtime.process import Program
 from warpglass.toolchain import depends, staging, wheels
 
@@ -21,7 +21,6 @@ _HOST_SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++")
 _MENTION = re.compile(
     r"#\s*include\s*[<\"](?:CL|OpenCL)/|\bcl(?:GetPlatformIDs|CreateContext|Enqueue)\w*\s*\("
 )
-_WORD_OF_RULE = re.compile(r"(?:\\[ #]|\S)+")
 _INSTALL = "On Debian and Ubuntu: apt install ocl-icd-opencl-dev"
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
@@ -62,7 +61,7 @@ def build(files: Sequence[Path], options: Sequence[str]) -> Program:
                     driver = "gcc" if file.suffix == ".c" else name
                     step = ["-c", file if file.is_absolute() else f"./{file}", "-MD", "-MF", rules]
                     messages.append(_run(driver, "-O2", *options, *step, "-o", objects[-1]))
-                    consulted.update(_prerequisites(rules))
+                    consulted.update(gcc.prerequisites(rules))
             libraries = "-lOpenCL", "-lm", "-pthread"
             messages.append(_run(name, *objects, *options, *libraries, "-o", output))
             return pickle.dumps((output.read_bytes(), messages)), consulted
@@ -75,18 +74,10 @@ def build(files: Sequence[Path], options: Sequence[str]) -> Program:
 
 def _run(*command: str | Path) -> str:
     """Returns what the compiler said."""
-    environment = os.environ | {"LANGUAGE": "en"}
-    done = subprocess.run(
-        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    message = done.stderr.decode(errors="replace").strip()
-    if not done.returncode:
-        return message
+    try:
+        return gcc.run(*command)
+    except CompileError as error:
+        message = str(error)
     if re.search(r"CL/cl\.h: No such file|CL/opencl\.h: No such file|cannot find -lOpenCL", message):
         raise Error(f"OpenCL host programs need Khronos's headers and a loader to link with. {_INSTALL}")
     raise CompileError(f"{command[0]} failed:\n{message}")
-
-
-def _prerequisites(rules: Path) -> list[Path]:
-    words = _WORD_OF_RULE.findall(os.fsdecode(rules.read_bytes()).replace("\\\n", " ").partition(": ")[2])
-    return [Path(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$")) for word in words]

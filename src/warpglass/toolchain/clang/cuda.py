@@ -16,7 +16,7 @@ _CAPABILITY_ON_AMD = 600
 _FAST_MATH = {"-ftz": "true", "-prec-div": "false", "-prec-sqrt": "false", "-fmad": "true"}
 _NO_EFFECT = re.compile(
     r"-G|--device-debug|-(maxrregcount|Xptxas|diag-suppress|Werror)=.*|--?(restrict|extra-device-vectorization)"
-    r"|--offload-arch=.*|-munsafe-fp-atomics|-W.*"
+    r"|--?(offload-arch|jump-table-density)=.*|-munsafe-fp-atomics|-W.*"
 )
 # nvcc lets these pass, or only warns.
 _LENIENT = ("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal", "-Wno-pass-failed")

@@ -21,6 +21,7 @@ class Machine:
     has_fma: bool = True  # For floats.
     has_doubles: bool = True
     has_wide_atomics: bool = True
+    has_generic_addresses: bool = True
     capability: int = 0  # NVIDIA's, as __CUDA_ARCH__ has it.
 
     @property
@@ -43,13 +44,14 @@ def find(target: str) -> Machine:
     flushing = "-fdenormal-fp-math-f32=preserve-sign"
     if target in _TERASCALE:
         arguments: tuple[str, ...] = ("-triple", "r600--", "-target-cpu", target, flushing)
-        return Machine(target, "r600", arguments, 4, target in _TERASCALE_WITH_FMA, False, False)
+        return Machine(target, "r600", arguments, 4, target in _TERASCALE_WITH_FMA, False, False, False)
     if target in _FIRST_GCN or re.fullmatch(r"gfx[0-9a-f]{3,4}", target):
         arguments = ("-triple", "amdgcn-amd-amdhsa", "-target-cpu", target, "-mcode-object-version=5")
         # Hidden symbols need no global offset table. Before gfx9, subnormal floats cost speed.
         arguments += ("-fvisibility=hidden", "-fapply-global-visibility-to-externs")
-        is_early = target in _FIRST_GCN or re.fullmatch(r"gfx[678]..", target)
-        return Machine(target, "gcn", (*arguments, *[flushing] * bool(is_early)))
+        is_first = target in _FIRST_GCN or target.startswith("gfx6")
+        is_early = is_first or target.startswith(("gfx7", "gfx8"))
+        return Machine(target, "gcn", (*arguments, *[flushing] * bool(is_early)), has_generic_addresses=not is_first)
     if not target.startswith("sm_"):
         raise Error(f"clang has no target {target!r}; targets look like sm_90, gfx90a, tahiti or redwood")
     major, minor, _ = targets.parse(target)

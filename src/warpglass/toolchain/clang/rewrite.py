@@ -101,6 +101,12 @@ def with_structs_by_value(module: str) -> str:
     return ir.edited(module, lambda function: edit(function) if function.is_kernel else function)
 
 
+def with_volatile_as_atomic(module: str) -> str:
+    """LLVM finds the address space of an atomic access, but leaves a volatile one generic."""
+    access = r"(load|store) volatile ((?:i\d+|float|double)\b.*?)(, align \d+)"
+    return re.sub(access, r'\1 atomic \2 syncscope("agent") monotonic\3', module)
+
+
 def without_fences(module: str) -> str:
     """Takes out the markers that stand for fences on r600."""
     return re.sub(r'^.*call void asm sideeffect "fence".*\n', "", module, flags=re.MULTILINE)

@@ -2,9 +2,11 @@
 
 import importlib
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from warpglass.errors import CompileError
 from warpglass.records.assembly import Assembly, Signature
 from warpglass.records.binary import Binary, DataType, Field, KernelInfo
 from warpglass.toolchain import cubin, names, ptx, staging
@@ -20,12 +22,18 @@ class Source:
         self._route = route
         self._assembly = unit.compile()
         self.log = self._assembly.log
-        self.binary = self._load(self._assembly)
+        self.binary = load(self._assembly, route)
+        self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.
         if self.log:
             logging.getLogger("warpglass").info("%s", self.log)
 
     def find(self, name: str) -> tuple[Binary, KernelInfo]:
-        return self.binary, names.find_kernel(self.binary, name)
+        """A kernel by its name as written. A template that `binary` lacks comes in a Binary of its own."""
+        if name not in self._found:
+            is_there = names.matching(self.binary.kernels, name)
+            found = (self.binary, names.find_kernel(self.binary, name)) if is_there else self._instantiate(name)
+            self._found[name] = self._found.setdefault(found[1].name, found)
+        return self._found[name]
 
     def parameters(self, name: str) -> tuple[Field, ...]:
         return self.find(name)[1].parameters
@@ -38,13 +46,33 @@ class Source:
     def text(self, file: str) -> str | None:
         return staging.for_display(file, self._unit.file, self._unit.text)
 
-    def _load(self, assembly: Assembly) -> Binary:
-        isa = machines.find(assembly.target).isa
-        if isa == "ptx":
-            binary = cubin.read(ptx.assemble(assembly.text, assembly.target))
-        else:
-            binary = importlib.import_module(_READERS[isa]).read(assembly)
-        return replace(binary, kernels=_Declared(binary.kernels, assembly.kernels))
+    def _instantiate(self, name: str) -> tuple[Binary, KernelInfo]:
+        unknown = names.unknown(name, "kernel", self.binary.kernels)
+        identifier = re.fullmatch(r"\s*([\w:]+)\s*(<.*>)?\s*", name, re.DOTALL)
+        if identifier is None or self._unit.language == "opencl":
+            raise unknown
+        try:
+            assembly = self._unit.compile([name])
+        except CompileError as error:
+            if re.search(r"<name>:.*(undeclared identifier|no member named|no template named)", str(error)):
+                raise unknown from None
+            hint = "" if identifier[2] else f"; a template is named with its arguments, as in {name}<...>"
+            raise CompileError(f"cannot instantiate {name}{hint}\n{error}") from None
+        mangled = next((each for each in assembly.named if each in assembly.kernels), None)
+        if mangled is None:
+            raise unknown
+        binary = self.binary if mangled in self._assembly.kernels else load(assembly, self._route)
+        return binary, binary.kernels[mangled]
+
+
+def load(assembly: Assembly, route: str) -> Binary:
+    """Hands the code to its front end."""
+    isa = machines.find(assembly.target).isa
+    if isa == "ptx":
+        binary = cubin.read(ptx.assemble(assembly.text, assembly.target, assembly.assembler_options))
+    else:
+        binary = importlib.import_module(_READERS[isa]).read(assembly)
+    return replace(binary, kernels=_Declared(binary.kernels, assembly.kernels))
 
 
 @dataclass(frozen=True)
@@ -67,6 +95,9 @@ class _Declared(Mapping[str, KernelInfo]):
             parameter_bytes=max(info.parameter_bytes, signature.parameter_bytes),
             block=signature.block or info.block,
         )
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.signatures
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.kernels)

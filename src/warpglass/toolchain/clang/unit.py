@@ -123,6 +123,8 @@ def _optimised(module: str, machine: Machine, language: str, scratch: Path) -> s
     module = rewrite.closed(rewrite.without_variables(module), language == "opencl" or machine.isa != "ptx")
     if machine.isa == "r600":
         module = rewrite.with_structs_by_value(module)
+    elif not machine.has_generic_addresses and language != "opencl":
+        module = rewrite.with_volatile_as_atomic(module)
     linked = []
     if language == "opencl" and (symbols := sorted(s for s in ir.undefined(module) if s.startswith("_Z"))):
         (scratch / "library.bc").write_bytes(_library(symbols, machine, scratch))
@@ -159,9 +161,12 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
     try:
         tool.run([*machine.arguments, "-O3", "-funroll-loops", *words, "input.ll", "-o", "output"], scratch)
     except CompileError as error:
+        reason = _last_words(error)
+        if not machine.has_generic_addresses and re.search(r"Cannot select: .*\((volatile )?(load|store)(?!.*addrspace)", str(error)):
+            reason = "that GPU has no generic addresses, and it is not clear which memory a pointer leads to"
         kernel = re.search(r"on function '@(\S+)'|In function: (\S+)", str(error))
         what = f"the kernel {names.readable(kernel[1] or kernel[2])}" if kernel else "this program"
-        raise CompileError(f"clang cannot build {what} for {machine.target}: {_last_words(error)}") from None
+        raise CompileError(f"clang cannot build {what} for {machine.target}: {reason}") from None
     return _text(scratch / "output")
 
 
@@ -210,11 +215,13 @@ def explained(error: CompileError, language: str, target: str) -> CompileError:
     if language != "opencl":
         if re.search(r"'((cub|thrust|cuda|nvtx3|hip)/.*|mma\.h|cuda\w+\.h|nv\w+\.h)' file not found", str(error)):
             notes.append("clang is given warpglass's own headers, and that is not one of them")
+        if "call to 'atomicAdd'" in str(error) and 0 < machines.find(target).capability < 600:
+            notes.append("atomicAdd on a double needs compute capability 6.0")
     elif re.search(r"error: .*(image|sampler|CLK_(ADDRESS|FILTER|NORMALIZED))", str(error)):
         notes.append("images are not supported")
     elif not machines.find(target).has_doubles and re.search(r"error: .*(double|cl_khr_fp64)", str(error)):
         notes.append(f"kernels for {target} cannot use double precision")
-    return CompileError("\n".join([str(error), *(f"note: {note}" for note in notes)]))
+    return CompileError("\n".join([re.sub(r" when compiling for \w+", "", str(error)), *(f"note: {note}" for note in notes)]))
 
 
 def _last_words(error: CompileError) -> str:

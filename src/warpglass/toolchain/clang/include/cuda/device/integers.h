@@ -28,8 +28,8 @@ WG_INTEGERS(u, unsigned, unsigned long long)
 
 // Mixed arguments are compared as C's usual conversions would have them.
 #define WG_EXTREMES(Result, A, B) \
-    static WG_BOTH Result min(A a, B b) { return Result(b) < Result(a) ? b : a; } \
-    static WG_BOTH Result max(A a, B b) { return Result(a) < Result(b) ? b : a; }
+    static WG_BOTH Result min(A a, B b) { return (Result)b < (Result)a ? b : a; } \
+    static WG_BOTH Result max(A a, B b) { return (Result)a < (Result)b ? b : a; }
 #define WG_MIXED_EXTREMES(type) \
     WG_EXTREMES(unsigned type, unsigned type, unsigned type) \
     WG_EXTREMES(unsigned type, type, unsigned type) WG_EXTREMES(unsigned type, unsigned type, type)

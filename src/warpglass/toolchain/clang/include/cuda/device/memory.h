@@ -9,7 +9,7 @@
     WG_ATOMIC(Or, or, T, __VA_ARGS__) WG_ATOMIC(Xor, xor, T, __VA_ARGS__)
 #define WG_WORD_ATOMICS(T, suffix, scope) \
     WG_INTEGER_ATOMICS(T, suffix, scope) WG_ATOMIC(Add, add, T, suffix, scope) WG_ATOMIC(Exch, xchg, T, suffix, scope) \
-    static WG_FN T atomicSub##suffix(T *place, T value) { return atomicAdd##suffix(place, T(-__wg::bits(value))); } \
+    static WG_FN T atomicSub##suffix(T *place, T value) { return atomicAdd##suffix(place, (T)-__wg::bits(value)); } \
     WG_SWAP(T, suffix, scope)
 #define WG_SWAP(T, suffix, scope) \
     static WG_FN T atomicCAS##suffix(T *place, T expected, T value) { return __wg::atomic_cmpxchg<scope>(place, expected, value); }

@@ -135,7 +135,11 @@ static WG_FN void __syncwarp(unsigned members = -1) { __nvvm_bar_warp_sync(membe
 static WG_FN unsigned __activemask() { return __nvvm_activemask(); }
 #else
 static WG_FN void __syncwarp(unsigned = -1) { __asm__ volatile("" ::: "memory"); }
-static WG_FN unsigned __activemask() { return __CUDA_ARCH__ + 0 >= 200 ? __wg::ballot(-1, true) : -1; }
+#if __CUDA_ARCH__ >= 200
+static WG_FN unsigned __activemask() { return __wg::ballot(-1, true); }
+#else
+static WG_FN unsigned __activemask() { return -1; }  // For __any and __all: Tesla has no ballot.
+#endif
 #endif
 static WG_FN long long clock64() { return __nvvm_read_ptx_sreg_clock64(); }
 static WG_FN long clock() { return unsigned(__nvvm_read_ptx_sreg_clock()); }
