@@ -56,7 +56,9 @@ def add_command(
         help="stop at a launch that takes longer on this machine",
     )
     parser.add_argument(
-        "--compiler", choices=["nvidia", "clang"], help="default: nvidia, where it is installed and can build this"
+        "--compiler",
+        choices=["nvidia", "clang"],
+        help="default: nvidia, where it is installed and can build this",
     )
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="host threads (default: all cores)")
 

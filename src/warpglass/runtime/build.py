@@ -49,7 +49,9 @@ _OTHER_OUTPUT = re.compile(
     r"--?(c|compile|dc|device-c|dw|device-w|dlink|device-link|cuda|cubin|fatbin|ptx|ltoir|optix-ir|lib|shared"
     r"|run|E|preprocess|MM?|dryrun)"
 )
-NO_HOST_COMPILER = "whole programs need g++, which is not on PATH; install it, or run one kernel with --kernel"
+NO_HOST_COMPILER = (
+    "whole programs need g++, which is not on PATH; install it, or run one kernel with --kernel"
+)
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "NVCC_CCBIN")
 
 
@@ -68,9 +70,7 @@ def build(files: Sequence[Path], nvcc_options: Sequence[str], target: str) -> Pr
     key = cache.digest(
         Path(__file__).read_bytes(),
         wheels.fingerprint(wheels.tool("nvcc"), *([Path(compiler)] if compiler else [])),
-        repr(
-            (os.getcwd(), files, nvcc_options, target, [os.environ.get(name) for name in SEARCH_VARIABLES])
-        ),
+        repr((os.getcwd(), files, nvcc_options, target, [os.environ.get(name) for name in SEARCH_VARIABLES])),
     )
 
     def make() -> tuple[bytes, set[Path]]:

@@ -21,7 +21,16 @@ from warpglass.toolchain.options import parsed
 
 _log = logging.getLogger("warpglass")
 _DEVICE_LANGUAGES = {".cu": "cuda", ".hip": "hip", "cu": "cuda", "hip": "hip"}
-_OBJECT = ("-emit-obj", "-O2", "-mrelocation-model", "pic", "-pic-level", "2", "-pic-is-pie", "-funwind-tables=2")
+_OBJECT = (
+    "-emit-obj",
+    "-O2",
+    "-mrelocation-model",
+    "pic",
+    "-pic-level",
+    "2",
+    "-pic-is-pie",
+    "-funwind-tables=2",
+)
 
 
 def build(files: Sequence[Path], options: Sequence[str], target: str) -> Program:
@@ -52,7 +61,10 @@ def build(files: Sequence[Path], options: Sequence[str], target: str) -> Program
             return pickle.dumps((job.link(objects), job.messages)), {*files, *job.consulted}
 
     key = cache.digest(
-        *(Path(__file__).read_bytes(), nvcc.REMOVED_HEADER.read_bytes(), tool.fingerprint(), *code.values()),
+        Path(__file__).read_bytes(),
+        nvcc.REMOVED_HEADER.read_bytes(),
+        tool.fingerprint(),
+        *code.values(),
         repr((os.getcwd(), files, options, target, host, wheels.fingerprint(Path(compiler)))),
     )
     program, messages = pickle.loads(depends.cached("programs", key, make))
@@ -65,12 +77,16 @@ def _host(compiler: Path) -> cuda.Host:
     """g++'s headers, with clang's own in the place of those that belong to the compiler."""
 
     def ask() -> bytes:
-        listed = _gcc("-x", "c++", "-E", "-v", os.devnull).partition("#include <...>")[2].partition("End of")[0]
+        listed = (
+            _gcc("-x", "c++", "-E", "-v", os.devnull).partition("#include <...>")[2].partition("End of")[0]
+        )
         own = os.path.realpath(_gcc("-print-file-name=include"))
         folders = [os.path.realpath(line.strip()) for line in listed.splitlines()[1:]]
         return pickle.dumps((_gcc("-dumpmachine"), [None if each == own else each for each in folders]))
 
-    key = cache.digest(wheels.fingerprint(compiler), repr([os.environ.get(each) for each in nvcc.SEARCH_VARIABLES]))
+    key = cache.digest(
+        wheels.fingerprint(compiler), repr([os.environ.get(each) for each in nvcc.SEARCH_VARIABLES])
+    )
     triple, folders = pickle.loads(cache.cached("host-compilers", key, ask))
     words = ["-DWG_WHOLE_PROGRAM", "-internal-isystem", str(nvcc.LIBRARY_HEADERS)]
     for folder in folders:
@@ -113,9 +129,17 @@ class _Job:
         output = next(self._objects)
         language = self._flags.language or ("c" if file.suffix == ".c" else "c++")
         standards = [f"-std={value}" for value in self._flags.values("-std") if language == "c++"]
-        words = ["-O2", *standards, *self._for_gcc, "-isystem", cuda.HEADERS, "-isystem", nvcc.LIBRARY_HEADERS]
+        words = [
+            "-O2",
+            *standards,
+            *self._for_gcc,
+            f"-isystem{cuda.HEADERS}",
+            f"-isystem{nvcc.LIBRARY_HEADERS}",
+        ]
         rules = output.with_suffix(".d")
-        self.messages.append(_gcc(*words, "-MMD", "-MF", rules, "-x", language, "-c", file.absolute(), "-o", output))
+        self.messages.append(
+            _gcc(*words, "-MMD", "-MF", rules, "-x", language, "-c", file.absolute(), "-o", output)
+        )
         self.consulted.update(gcc.prerequisites(rules))
         return output
 
@@ -123,10 +147,15 @@ class _Job:
         flags, runtime = self._flags, standin.libraries()[0]
         (self._folder / runtime.name).write_bytes(runtime.image)
         self.consulted |= flags.library_files()
-        words = [*(f"-L{folder}" for folder in flags.values("-L")), *(f"-l{name}" for name in flags.linked_libraries)]
+        words = [
+            *(f"-L{folder}" for folder in flags.values("-L")),
+            *(f"-l{name}" for name in flags.linked_libraries),
+        ]
         words += [f"-Wl,{value}" for value in flags.values("-Xlinker")]
         output = self._folder / "program"
-        self.messages.append(_gcc(*self._for_gcc, *objects, self._folder / runtime.name, *words, "-o", output))
+        self.messages.append(
+            _gcc(*self._for_gcc, *objects, self._folder / runtime.name, *words, "-o", output)
+        )
         return output.read_bytes()
 
 

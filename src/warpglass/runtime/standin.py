@@ -11,8 +11,8 @@ from warpglass.runtime import library_calls
 from warpglass.runtime.cuda import calls as driver_calls
 from warpglass.runtime.cuda import exports
 from warpglass.runtime.cuda.context import Driver
-from warpglass.runtime.opencl import icd
 from warpglass.runtime.cudart import calls as runtime_calls
+from warpglass.runtime.opencl import icd
 from warpglass.toolchain import wheels
 
 Handler = Callable[[Driver, bytes], int]

@@ -22,7 +22,9 @@ def choose(compiler: str | None, language: str, target: str) -> str:
     is_amd = not target.startswith("sm_")
     if language not in _SUFFIXES:
         if is_amd:
-            raise Unsupported(f"an AMD GPU cannot run NVIDIA's {language} code; give it CUDA, HIP or OpenCL source")
+            raise Unsupported(
+                f"an AMD GPU cannot run NVIDIA's {language} code; give it CUDA, HIP or OpenCL source"
+            )
         return "nvidia"
     if compiler == "nvidia" and (is_amd or language != "cuda"):
         raise Unsupported("NVIDIA's compiler builds only CUDA, and only for NVIDIA's GPUs; use clang")

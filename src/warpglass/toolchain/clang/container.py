@@ -14,7 +14,10 @@ def pack(assembly: Assembly) -> bytes:
 
 
 def is_one(image: bytes) -> bool:
-    return image[: fatbin.HEADER_BYTES] == fatbin.framed(_VERSION, image[fatbin.HEADER_BYTES :])[: fatbin.HEADER_BYTES]
+    return (
+        image[: fatbin.HEADER_BYTES]
+        == fatbin.framed(_VERSION, image[fatbin.HEADER_BYTES :])[: fatbin.HEADER_BYTES]
+    )
 
 
 def unpack(image: bytes) -> Assembly:

@@ -50,7 +50,9 @@ def bundled_host() -> Host:
 
 def device_side(language: str, target: str, options: Sequence[str], host: Host) -> Dialect:
     if machines.find(target).isa == "r600":
-        raise Unsupported(f"{target} has no unified address space, so it runs OpenCL but not {language.upper()}")
+        raise Unsupported(
+            f"{target} has no unified address space, so it runs OpenCL but not {language.upper()}"
+        )
     dialect = _either_side(language, target, options, host)
     machine = dialect.machine
     words = ["-x", "hip" if machine.isa == "gcn" else "cuda", "-fcuda-is-device", "-aux-triple", host.triple]
@@ -63,7 +65,16 @@ def device_side(language: str, target: str, options: Sequence[str], host: Host) 
 
 def host_side(language: str, target: str, options: Sequence[str], host: Host) -> list[str]:
     """Whatever the GPU, the host's part is built as CUDA's."""
-    words = ["-triple", host.triple, "-x", "cuda", "-aux-triple", "nvptx64-nvidia-cuda", "-aux-target-cpu", "sm_90"]
+    words = [
+        "-triple",
+        host.triple,
+        "-x",
+        "cuda",
+        "-aux-triple",
+        "nvptx64-nvidia-cuda",
+        "-aux-target-cpu",
+        "sm_90",
+    ]
     return [*words, *_either_side(language, target, options, host).words]
 
 
@@ -86,8 +97,20 @@ def _either_side(language: str, target: str, options: Sequence[str], host: Host)
     contracts = chosen["-fmad"] == "true"
     is_wide = language == "hip" and re.fullmatch(r"[a-z]+|gfx[6-9]..", target)
     words = [
-        *("-std=c++17", "-fgnuc-version=4.2.1", "-fcxx-exceptions", "-fexceptions", "-target-sdk-version=13.0"),
-        *("-D_GNU_SOURCE", "-D__CUDACC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0", *_LENIENT),
+        *(
+            "-std=c++17",
+            "-fgnuc-version=4.2.1",
+            "-fcxx-exceptions",
+            "-fexceptions",
+            "-target-sdk-version=13.0",
+        ),
+        *(
+            "-D_GNU_SOURCE",
+            "-D__CUDACC__",
+            "-D__CUDACC_VER_MAJOR__=13",
+            "-D__CUDACC_VER_MINOR__=0",
+            *_LENIENT,
+        ),
         *(f"-DWG_WARP_SIZE={64 if is_wide else 32}", f"-DWG_CONTRACT={contracts:d}", *machine.macros),
         f"-ffp-contract={'fast-honor-pragmas' if contracts else 'off'}",
         *("-internal-isystem", str(HEADERS), *host.words, "-include", str(HEADERS / "device" / "prelude.h")),
@@ -105,5 +128,9 @@ def _with_precision(machine: machines.Machine, chosen: dict[str, str]) -> machin
     words = ["-fdenormal-fp-math-f32=preserve-sign"] * (chosen.get("-ftz") == "true")
     for option, setting in (("-prec-div", "-nvptx-prec-divf32=1"), ("-prec-sqrt", "-nvptx-prec-sqrtf32=0")):
         if chosen.get(option) == "false":
-            words += ["-mllvm", setting] if machine.isa == "ptx" else ["-fno-hip-fp32-correctly-rounded-divide-sqrt"]
+            words += (
+                ["-mllvm", setting]
+                if machine.isa == "ptx"
+                else ["-fno-hip-fp32-correctly-rounded-divide-sqrt"]
+            )
     return replace(machine, arguments=(*machine.arguments, *words))

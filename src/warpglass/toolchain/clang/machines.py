@@ -51,7 +51,9 @@ def find(target: str) -> Machine:
         arguments += ("-fvisibility=hidden", "-fapply-global-visibility-to-externs")
         is_first = target in _FIRST_GCN or target.startswith("gfx6")
         is_early = is_first or target.startswith(("gfx7", "gfx8"))
-        return Machine(target, "gcn", (*arguments, *[flushing] * bool(is_early)), has_generic_addresses=not is_first)
+        return Machine(
+            target, "gcn", (*arguments, *[flushing] * bool(is_early)), has_generic_addresses=not is_first
+        )
     if not target.startswith("sm_"):
         raise Error(f"clang has no target {target!r}; targets look like sm_90, gfx90a, tahiti or redwood")
     major, minor, _ = targets.parse(target)

@@ -31,7 +31,9 @@ class Source:
         """A kernel by its name as written. A template that `binary` lacks comes in a Binary of its own."""
         if name not in self._found:
             is_there = names.matching(self.binary.kernels, name)
-            found = (self.binary, names.find_kernel(self.binary, name)) if is_there else self._instantiate(name)
+            found = (
+                (self.binary, names.find_kernel(self.binary, name)) if is_there else self._instantiate(name)
+            )
             self._found[name] = self._found.setdefault(found[1].name, found)
         return self._found[name]
 

@@ -162,7 +162,9 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
         tool.run([*machine.arguments, "-O3", "-funroll-loops", *words, "input.ll", "-o", "output"], scratch)
     except CompileError as error:
         reason = _last_words(error)
-        if not machine.has_generic_addresses and re.search(r"Cannot select: .*\((volatile )?(load|store)(?!.*addrspace)", str(error)):
+        if not machine.has_generic_addresses and re.search(
+            r"Cannot select: .*\((volatile )?(load|store)(?!.*addrspace)", str(error)
+        ):
             reason = "that GPU has no generic addresses, and it is not clear which memory a pointer leads to"
         kernel = re.search(r"on function '@(\S+)'|In function: (\S+)", str(error))
         what = f"the kernel {names.readable(kernel[1] or kernel[2])}" if kernel else "this program"
@@ -213,7 +215,9 @@ def explained(error: CompileError, language: str, target: str) -> CompileError:
     """clang's complaint, with what it cannot know."""
     notes = []
     if language != "opencl":
-        if re.search(r"'((cub|thrust|cuda|nvtx3|hip)/.*|mma\.h|cuda\w+\.h|nv\w+\.h)' file not found", str(error)):
+        if re.search(
+            r"'((cub|thrust|cuda|nvtx3|hip)/.*|mma\.h|cuda\w+\.h|nv\w+\.h)' file not found", str(error)
+        ):
             notes.append("clang is given warpglass's own headers, and that is not one of them")
         if "call to 'atomicAdd'" in str(error) and 0 < machines.find(target).capability < 600:
             notes.append("atomicAdd on a double needs compute capability 6.0")
@@ -221,7 +225,9 @@ def explained(error: CompileError, language: str, target: str) -> CompileError:
         notes.append("images are not supported")
     elif not machines.find(target).has_doubles and re.search(r"error: .*(double|cl_khr_fp64)", str(error)):
         notes.append(f"kernels for {target} cannot use double precision")
-    return CompileError("\n".join([re.sub(r" when compiling for \w+", "", str(error)), *(f"note: {note}" for note in notes)]))
+    return CompileError(
+        "\n".join([re.sub(r" when compiling for \w+", "", str(error)), *(f"note: {note}" for note in notes)])
+    )
 
 
 def _last_words(error: CompileError) -> str:
