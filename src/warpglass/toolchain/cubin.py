@@ -14,7 +14,8 @@ from warpglass.toolchain import wheels
 
 _FORMAT = "1"
 _LISTING_OPTIONS = ("-c", "-hex", "-gi")
-_OCTAL_BYTES = re.compile(r"(?:\\[23][0-7]{2})+")
+# In a name that came through PTX, ptxas has taken the last backslash for a slash.
+_OCTAL_BYTES = re.compile(r'(?:\\[23][0-7]{2})+(?:/2[0-7]{2}(?=[^/\\"]*"))?')
 _SECTION_HEADING = re.compile(r"^//-+ \.text\.(\S+) +-+\n", re.MULTILINE)
 
 
@@ -53,6 +54,11 @@ def _disassemble(image: bytes) -> str:
         except CompileError as error:
             raise CompileError(f"the cubin cannot be disassembled: {error}") from None
     # nvdisasm spells the bytes of a non-ASCII file name in octal.
-    return _OCTAL_BYTES.sub(
-        lambda run: bytes(int(digits, 8) for digits in run[0].split("\\")[1:]).decode(errors="replace"), text
-    )
+    return _OCTAL_BYTES.sub(_decoded, text)
+
+
+def _decoded(run: re.Match[str]) -> str:
+    data = bytes(int(digits, 8) for digits in re.findall(r"\d+", run[0]))
+    if "/" in run[0] and "\ufffd" in data.decode(errors="replace"):  # It was a slash after all.
+        return data[:-1].decode(errors="replace") + run[0][-4:]
+    return data.decode(errors="replace")

@@ -225,6 +225,8 @@ def explained(error: CompileError, language: str, target: str) -> CompileError:
         notes.append("images are not supported")
     elif not machines.find(target).has_doubles and re.search(r"error: .*(double|cl_khr_fp64)", str(error)):
         notes.append(f"kernels for {target} cannot use double precision")
+    elif not machines.find(target).has_wide_atomics and re.search(r"error: .*'atom_", str(error)):
+        notes.append(f"{target} has no 64-bit atomics")
     return CompileError(
         "\n".join([re.sub(r" when compiling for \w+", "", str(error)), *(f"note: {note}" for note in notes)])
     )

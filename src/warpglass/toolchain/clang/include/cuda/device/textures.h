@@ -17,7 +17,7 @@ template <class T> WG_FN T texel(const u32 (&words)[4]) {
 #endif
     Unsigned<Channel> channels[sizeof(T) / sizeof(Channel)];
     for (unsigned i = 0; i < sizeof(T) / sizeof(Channel); ++i) channels[i] = words[i];
-    return as<T>(channels);
+    return __builtin_bit_cast(T, channels);
 }
 
 }  // namespace __wg
