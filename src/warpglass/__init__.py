@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from warpglass.api.module import Module
     from warpglass.api.tensor_map import TensorMap
     from warpglass.devices.catalogue import names as gpus
+    from warpglass.records.window import Window
     from warpglass.tuning.results import Sweep, load_sweep
     from warpglass.tuning.tuner import Tuner
 
@@ -31,6 +32,7 @@ __all__ = [
     "TensorMap",
     "Tuner",
     "Unsupported",
+    "Window",
     "gpus",
     "load",
     "load_sweep",
@@ -47,6 +49,7 @@ _HOMES = {
     "Sweep": "tuning.results.Sweep",
     "Tuner": "tuning.tuner.Tuner",
     "load_sweep": "tuning.results.load_sweep",
+    "Window": "records.window.Window",
     "gpus": "devices.catalogue.names",
     "load": "analysis.storage.load",
     "local": "api.arguments.Local",

@@ -12,9 +12,11 @@ from warpglass.analysis.advice.advise import advise
 from warpglass.analysis.advice.trials import Trials
 from warpglass.analysis.bottleneck import diagnose
 from warpglass.analysis.bounds import find_bounds
+from warpglass.analysis.detail import build_detail
 from warpglass.analysis.facts import Facts
 from warpglass.analysis.metrics import achieved_occupancy, read_metrics
 from warpglass.analysis.profile import Profile
+from warpglass.analysis.source import Source, SourceText, unicode
 from warpglass.devices.accuracy import known_error
 from warpglass.devices.occupancy import Occupancy
 from warpglass.devices.schema import Device
@@ -23,13 +25,11 @@ from warpglass.records.counters import Count, Measurement, Stall, Total
 from warpglass.records.launch import LaunchShape
 from warpglass.report.results import Board, Counters, Divergence, Instruction, Line
 
-SourceText = Callable[[str], str | None]
 Fields = tuple[str | int | None, ...]
 Record = TypeVar("Record", bound=Counters)
 
 _STALL_NAMES = [stall.name.lower() for stall in Stall]
 _COLUMNS = [Count[name.upper()] for name in Counters.__struct_fields__ if name.upper() in Count.__members__]
-_LONGEST_LINE = 400  # Generated source can be one enormous line.
 
 
 def build_profile(
@@ -47,7 +47,7 @@ def build_profile(
     instructions = _instructions(measurement)
     bounds = find_bounds(facts)
     limited_by, bottleneck = diagnose(facts, bounds, instructions)
-    first = measurement.first_divergence
+    first, source = measurement.first_divergence, Source(source_text)
     profile = Profile(
         kernel_name=info.readable_name,
         mangled_name=info.name,
@@ -66,16 +66,17 @@ def build_profile(
         first_divergence=Divergence(*map(int, first)) if first else None,
         stalls=dict(zip(_STALL_NAMES, facts.stalls.values(), strict=True)),
         readings=read_metrics(facts),
-        lines=_lines(measurement, source_text),
+        lines=_lines(measurement, source),
         instructions=instructions,
         sample=measurement.sample,
+        detail=build_detail(facts, measurement.capture, source) if measurement.capture else None,
     )
     return structs.replace(profile, advice=advise(facts, profile, trials)) if trials else profile
 
 
 def _board(device: Device, isa: str) -> Board:
     return Board(
-        name=_unicode(device.name),
+        name=unicode(device.name),
         title=device.title,
         compute_capability=device.compute_capability,
         sm_count=device.sm_count,
@@ -103,12 +104,12 @@ def _records(
 
 def _instructions(measurement: Measurement) -> tuple[Instruction, ...]:
     listing = measurement.listing
-    files = {file: file and _unicode(file) for file in {listed.file for listed in listing}}
+    files = {file: file and unicode(file) for file in {listed.file for listed in listing}}
     rest = ((files[i.file], i.line, i.function, i.address, i.opcode, i.text, i.is_branch) for i in listing)
     return _records(Instruction, measurement.counts, measurement.stalls, rest)
 
 
-def _lines(measurement: Measurement, source_text: SourceText) -> tuple[Line, ...]:
+def _lines(measurement: Measurement, source: Source) -> tuple[Line, ...]:
     places = [(listed.file, listed.line) for listed in measurement.listing]
     ordered = sorted(set(places), key=lambda place: (place[1] is None, place[0] or "", place[1] or 0))
     position = {place: index for index, place in enumerate(ordered)}
@@ -119,18 +120,5 @@ def _lines(measurement: Measurement, source_text: SourceText) -> tuple[Line, ...
         np.add.at(sums, rows, table)
         return sums
 
-    # Compilers count only newlines, unlike str.splitlines.
-    sources = {file: (source_text(file) or "").split("\n") for file in {file for file, _ in ordered} if file}
-
-    def text(file: str | None, line: int | None) -> str:
-        if not file or not line or line > len(sources[file]):
-            return ""
-        return _unicode(sources[file][line - 1].removeprefix("\ufeff").strip()[:_LONGEST_LINE])
-
-    rest = ((file and _unicode(file), line, text(file, line)) for file, line in ordered)
+    rest = ((file and unicode(file), line, source.line(file, line)) for file, line in ordered)
     return _records(Line, by_line(measurement.counts), by_line(measurement.stalls), rest)
-
-
-def _unicode(text: str) -> str:
-    """Undecodable bytes reach Python as lone surrogates, which JSON cannot hold."""
-    return text.encode(errors="replace").decode()

@@ -7,6 +7,7 @@ from msgspec import Struct
 from warpglass.analysis.profile import LaunchGroup, Profile
 from warpglass.errors import Error
 from warpglass.report import json
+from warpglass.report.files import FilePath
 
 
 class _Body(Struct):
@@ -14,12 +15,12 @@ class _Body(Struct):
     groups: list[LaunchGroup] | None = None
 
 
-def save(path: json.FilePath, contents: Profile | Sequence[LaunchGroup]) -> None:
+def save(path: FilePath, contents: Profile | Sequence[LaunchGroup]) -> None:
     """Write one profile, or a program's launch groups, as versioned JSON."""
     json.write(path, contents)
 
 
-def load(path: json.FilePath) -> Profile | list[LaunchGroup]:
+def load(path: FilePath) -> Profile | list[LaunchGroup]:
     """What was saved: a Profile from `profile.save`, a list of launch groups from `profile --json`."""
     body = json.read(path, _Body)
     if body.profile is not None:

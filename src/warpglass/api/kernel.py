@@ -22,6 +22,7 @@ from warpglass.errors import LaunchError
 from warpglass.records.binary import Field, KernelInfo
 from warpglass.records.counters import Measurement
 from warpglass.records.launch import Dim3, LaunchShape, Watch
+from warpglass.records.window import DEFAULT_WINDOW, Window
 from warpglass.sampling.predictor import Predictor, size_estimator
 from warpglass.timing.assembly import WarmCaches
 from warpglass.timing.schedule import Timetable
@@ -55,10 +56,12 @@ def _shape(grid: Extent, block: Extent, shared_bytes: int, cluster: Extent, coop
     )
 
 
-def _watch(timeout: float | None) -> Watch:
+def _watch(timeout: float | None, detail: Window | None = None) -> Watch:
     if timeout is not None and not (isinstance(timeout, int | float | np.number) and timeout > 0):
         raise LaunchError(f"timeout must be a positive number of seconds, not {timeout!r}")
-    return Watch(timeout)
+    if not isinstance(detail, Window | None):
+        raise LaunchError(f"detail must be a warpglass.Window, or None for no detail, not {detail!r}")
+    return Watch(timeout, window=detail)
 
 
 class Kernel:
@@ -104,11 +107,12 @@ class Kernel:
         cluster: Extent = 1,
         cooperative: bool = False,
         advise: bool = True,
+        detail: Window | None = DEFAULT_WINDOW,
     ) -> "Profile":
         """Runs the kernel on the cycle model, from cold caches: results, counters, time and advice."""
         shape = _shape(grid, block, shared_bytes, cluster, cooperative)
         with self._packed(args) as parameters:
-            return self._simulate(self._execution(shape, parameters), _watch(timeout), False, advise)
+            return self._simulate(self._execution(shape, parameters), _watch(timeout, detail), False, advise)
 
     def predict(
         self,
@@ -121,11 +125,12 @@ class Kernel:
         cluster: Extent = 1,
         cooperative: bool = False,
         advise: bool = False,
+        detail: Window | None = DEFAULT_WINDOW,
     ) -> "Profile":
         """A profile from a sample of the blocks. The arguments are left as they were."""
         shape = _shape(grid, block, shared_bytes, cluster, cooperative)
         with self._packed(args) as parameters:
-            return self._predict(self._execution(shape, parameters), _watch(timeout), advise)
+            return self._predict(self._execution(shape, parameters), _watch(timeout, detail), advise)
 
     def launch(self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED) -> None:
         """`run`, with parameters that are already packed."""

@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
     from warpglass.devices import catalogue
     from warpglass.devices.limits import check_launch
     from warpglass.devices.occupancy import occupancy
+    from warpglass.report.terms import translate
 
     device = catalogue.load(args.gpu)
     check_launch(device, 1, args.block, args.registers, args.shared)
@@ -42,33 +43,35 @@ def run(args: argparse.Namespace) -> int:
     lines = [*_occupancy_lines(device, fit, args.block, args.registers, args.shared)]
     if args.elements is not None:
         lines += ["", *_launch_lines(device, fit, args.block, args.elements)]
-    print("\n".join(lines))
+    print(f"{device.title} ({device.target}), " + translate("\n".join(lines), device.isa))
     return 0
 
 
 def _occupancy_lines(
     device: Device, fit: Occupancy, threads: int, registers: int, shared: int
 ) -> Iterator[str]:
+    from warpglass.devices.occupancy import capacities
+    from warpglass.report.terms import translate
     from warpglass.report.words import count, series
 
     tied = [resource for resource, blocks in fit.limits.items() if blocks == fit.blocks_per_sm]
-    yield f"{device.title} ({device.target}), blocks of {count(threads, 'thread')}"
+    yield f"blocks of {count(threads, 'thread')}"
     yield (
         f"Occupancy {100 * fit.theoretical:.5g}%: {count(fit.blocks_per_sm, 'block')} per SM, "
         f"{fit.warps_per_sm} of {device.max_warps_per_sm} warps. Limited by {series(tied)}."
     )
     yield ""
-    amounts = {
-        "warps": (fit.warps_per_sm // fit.blocks_per_sm, device.max_warps_per_sm),
-        "blocks": (1, device.max_blocks_per_sm),
-        "registers": (fit.registers_per_block, device.registers_per_sm),
-        "shared memory": (fit.shared_bytes_per_block, device.shared_bytes_per_sm),
-        "barriers": (1, device.barriers_per_sm),
+    per_block = {
+        "warps": fit.warps_per_sm // fit.blocks_per_sm,
+        "registers": fit.registers_per_block,
+        "shared memory": fit.shared_bytes_per_block,
     }
-    yield f"{'Resource':<14}{'Per block':>10}{'Per SM':>10}{'Blocks allowed':>16}"
+    headings = [translate(text, device.isa) for text in ("Per block", "Per SM", "Blocks allowed")]
+    widths = [max(len(text) + 1, 10) + (place == 2) for place, text in enumerate(headings)]
+    yield f"{'Resource':<14}" + "".join(map(str.rjust, headings, widths))
     for resource, blocks in fit.limits.items():
-        per_block, per_sm = amounts[resource]
-        yield f"{resource:<14}{per_block:>10,}{per_sm:>10,}{blocks:>16,}"
+        figures = (f"{n:,}" for n in (per_block.get(resource, 1), capacities(device)[resource], blocks))
+        yield f"{translate(resource, device.isa):<14}" + "".join(map(str.rjust, figures, widths))
     yield ""
     if not registers:
         yield "Registers are not counted: give --registers."
@@ -89,6 +92,7 @@ def _launch_lines(device: Device, fit: Occupancy, threads: int, elements: int) -
     from warpglass.devices.limits import check_launch
     from warpglass.devices.occupancy import whole_number
     from warpglass.devices.waves import cover
+    from warpglass.report.drawings.coverage import draw_first_wave, draw_last_block
     from warpglass.report.words import count
 
     launch = cover(device, whole_number("--elements", elements, least=1), threads, fit.blocks_per_sm)
@@ -117,3 +121,4 @@ def _launch_lines(device: Device, fit: Occupancy, threads: int, elements: int) -
         yield f"Warps {idle[0]:,} to {idle[-1]:,} are idle: no lane is in range, so they do not diverge."
     if unfilled := -threads % device.warp_size:
         yield f"The last warp of every block has {count(unfilled, 'lane')} with no thread."
+    yield from ("", *draw_first_wave(device, launch), "", *draw_last_block(device, launch, elements))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpglass.cli import messages, options
+from warpglass.cli import messages, options, pictures
 from warpglass.errors import Error
 
 if TYPE_CHECKING:
@@ -72,6 +72,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     add("--csv", action="store_true", help="print CSV, with Nsight Compute's columns")
     add("--json", type=Path, metavar="FILE", help="also save the profiles")
     add("--import", dest="saved", type=Path, metavar="FILE", help="report on saved profiles, and run nothing")
+    pictures.add_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -85,12 +86,14 @@ def run(args: argparse.Namespace) -> int:
     choice = _choice(args)
     selection = select(args.section, args.metrics)
     if args.saved:
+        _check_outputs(args, [args.saved], "html", "perfetto")
         _deliver(_imported(args, choice), args, selection, args.saved.name)
         return 0
 
     what = subject.identify(args)
-    if args.json:
-        _check_writable(args.json, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)])
+    _check_outputs(
+        args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto"
+    )
     profiler = Profiler(subject.open_gpu(args, timing=True), choice, _print_row)
     try:
         status = subject.execute(what, args, profiler)
@@ -122,16 +125,26 @@ def _choice(args: argparse.Namespace) -> Choice:
         models_per_kernel=args.models_per_kernel,
         keep_caches=args.cache_control == "none",
         from_start=_SWITCH[args.profile_from_start],
+        window=pictures.window(args),
     )
 
 
-def _check_writable(file: Path, inputs: Sequence[Path]) -> None:
+def _check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str) -> None:
+    files = {f"--{name}": file for name in ("json", "html", "perfetto") if (file := getattr(args, name))}
+    if len({file.resolve() for file in files.values()}) < len(files):
+        raise Error(f"{' and '.join(files)} each need a file of their own")
+    for name in names:
+        if file := getattr(args, name):
+            _check_writable(file, inputs, f"--{name}")
+
+
+def _check_writable(file: Path, inputs: Sequence[Path], option: str = "--json") -> None:
     """Better now than after a long run."""
     if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
         reason = "it is a folder" if file.is_dir() else "its folder is missing, or permission is denied"
-        raise Error(f"--json cannot write {file}: {reason}")
+        raise Error(f"{option} cannot write {file}: {reason}")
     if file.exists() and any(os.path.exists(each) and file.samefile(each) for each in inputs):
-        raise Error(f"--json would overwrite {file}, which is an input")
+        raise Error(f"{option} would overwrite {file}, which is an input")
 
 
 def _imported(args: argparse.Namespace, choice: Choice) -> list[LaunchGroup]:
@@ -162,12 +175,15 @@ def _deliver(
     try:
         if args.json:
             storage.save(args.json, groups)
+        pictures.save(groups, args)
     finally:
         if args.csv:
             from warpglass.report import csv
 
             sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
             print(csv.render(groups, selection, name), end="")
+        elif args.view:
+            pictures.print_views(groups if args.all_reports else _costliest(groups), args)
         elif not args.quiet:
             _print_reports(groups, selection, everything=args.all_reports or bool(selection))
 

@@ -95,6 +95,18 @@ def occupancy(
     )
 
 
+def capacities(device: Device) -> dict[str, int]:
+    """How much an SM has of each resource that can limit occupancy."""
+    return {
+        "warps": device.max_warps_per_sm,
+        "blocks": device.max_blocks_per_sm,
+        "registers": device.registers_per_sm,
+        "scalar registers": device.scalar_registers_per_sm,
+        "shared memory": device.shared_bytes_per_sm,
+        "barriers": device.barriers_per_sm,
+    }
+
+
 def warps_per_block(device: Device, block_threads: int) -> int:
     return -(-block_threads // device.warp_size)
 

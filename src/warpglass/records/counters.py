@@ -7,6 +7,8 @@ from enum import IntEnum, auto
 import numpy as np
 from numpy.typing import NDArray
 
+from warpglass.records.capture import Capture
+
 
 class Index(IntEnum):
     """Members number from zero, so that they index arrays."""
@@ -145,3 +147,4 @@ class Measurement:
     warp_cycles: int  # Resident warps summed over cycles, from start and end times. Equals stalls.sum().
     first_divergence: tuple[int, int, int, int] | None  # Block, warp in it, instruction, its enabled lanes.
     sample: Sample | None = None  # Set if the figures are scaled up from one.
+    capture: Capture | None = None

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import prod
 
+from warpglass.records.window import Window
+
 Dim3 = tuple[int, int, int]
 SINGLE: Dim3 = (1, 1, 1)
 
@@ -41,3 +43,4 @@ class Watch:
     # Once the kernel has been found spinning, this is called between its rounds, and may use the GPU. It is
     # told whether the kernel is stuck now, and answers whether something may yet release it.
     meanwhile: Callable[[bool], bool] | None = None
+    window: Window | None = None  # What the cycle model records in detail.

@@ -1,9 +1,6 @@
 """The versioned JSON file: one profile, or a program's launch groups."""
 
 import codecs
-import os
-import secrets
-import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -11,13 +8,14 @@ from typing import TypeVar
 import msgspec
 
 from warpglass.errors import Error
+from warpglass.records.table import Table
+from warpglass.report.files import FilePath, write_file
 from warpglass.report.results import Group, Result
 
 FORMAT = "warpglass-profile"
 VERSION = 1
 
 Body = TypeVar("Body")
-FilePath = str | os.PathLike[str]
 
 
 class _Header(msgspec.Struct):
@@ -31,27 +29,11 @@ def write(path: FilePath, contents: Result | Sequence[Group]) -> None:
 
 
 def write_document(path: FilePath, format: str, version: int, body: Mapping[str, object]) -> None:
-    """Save to a file. A reader sees the old file or the new one, never a part."""
-    data = msgspec.json.encode({"format": format, "version": version, **body}) + b"\n"
-    try:
-        _replace(Path(path), data)
-    except OSError as error:
-        raise Error(f"Cannot write {path}: {error.strerror}.") from None
+    write_file(path, encode({"format": format, "version": version, **body}) + b"\n")
 
 
-def _replace(path: Path, data: bytes) -> None:
-    if path.exists() and not path.is_file():  # A pipe or a device must be written to, not replaced.
-        path.write_bytes(data)
-        return
-    target = path.resolve()
-    temporary = target.with_name(f".warpglass-{secrets.token_hex(8)}")
-    try:
-        temporary.write_bytes(data)
-        if target.exists():
-            shutil.copymode(target, temporary)
-        temporary.replace(target)
-    finally:
-        temporary.unlink(missing_ok=True)
+def encode(value: object) -> bytes:
+    return msgspec.json.encode(value, enc_hook=Table.pack)
 
 
 def read(path: FilePath, body: type[Body]) -> Body:
@@ -77,6 +59,6 @@ def read(path: FilePath, body: type[Body]) -> Body:
             "Upgrade warpglass to open it."
         )
     try:
-        return msgspec.json.decode(data, type=body)
+        return msgspec.json.decode(data, type=body, dec_hook=lambda _, packed: Table.unpack(packed))
     except (ValueError, msgspec.DecodeError) as error:
         raise Error(f"{path} is damaged: {error}.") from None

@@ -13,6 +13,7 @@ from warpglass.devices.occupancy import Occupancy
 from warpglass.errors import Error
 from warpglass.records.counters import Sample
 from warpglass.records.launch import Dim3
+from warpglass.report.detail import Detail
 from warpglass.report.sections import Section
 
 Kind = Literal["counted", "modelled", "estimated"]
@@ -207,6 +208,7 @@ class Result(Struct, frozen=True):
     instructions: tuple[Instruction, ...]
     sample: Sample | None = None  # Set if the figures were scaled up from some of the blocks.
     advice: tuple[Advice, ...] | None = None  # At most three, the largest gain first. None if not sought.
+    detail: Detail | None = None  # What the pictures are drawn from.
 
     @property
     def kind(self) -> Kind:
@@ -216,6 +218,15 @@ class Result(Struct, frozen=True):
     def kind_of(self, kind: Kind, section: Section) -> Kind:
         """What becomes here of a figure that is of `kind` in a full profile of machine code."""
         return weakened(kind, section, self.sample is not None, self.board.isa)
+
+    def recorded(self) -> Detail:
+        """`detail`, for what cannot do without it."""
+        if self.detail is None:
+            raise Error(
+                "This profile has no detail: it was made with detail=None, or by an earlier version. "
+                "Profile the kernel again."
+            )
+        return self.detail
 
     @property
     def metrics(self) -> Metrics:

@@ -4,12 +4,13 @@ import logging
 import re
 import struct
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import log
 from typing import TYPE_CHECKING
 
 from warpglass.errors import KernelFault
 from warpglass.records.launch import LaunchShape, Watch
+from warpglass.records.window import DEFAULT_WINDOW, Window
 
 if TYPE_CHECKING:
     from warpglass.analysis.profile import LaunchGroup, Profile
@@ -74,6 +75,7 @@ class Choice:
     from_start: bool = True
     sample: bool = False  # Predict from a sample, and then run.
     advise: bool = False
+    window: Window | None = DEFAULT_WINDOW  # What each profile records in detail.
 
     def names(self, mangled: str, readable: str) -> bool:
         plain = readable.partition("<")[0]
@@ -142,6 +144,7 @@ class Profiler(Launcher):
 
         room = choice.count is not None or len(history.groups) < choice.models_per_kernel
         if chosen and room and key not in history.groups:
+            watch = replace(watch, window=choice.window)
             if choice.sample:
                 profile = kernel.estimate(shape, parameters, watch, choice.advise)
             else:

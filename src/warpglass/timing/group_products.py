@@ -2,7 +2,7 @@
 
 from warpglass.native.primitives import compiled
 from warpglass.records.counters import Count, Total
-from warpglass.timing.pipes import occupy
+from warpglass.timing.pipes import note_pipe, occupy
 from warpglass.timing.state import GROUPS, Flight, Sm, Thread, Timed
 
 
@@ -13,6 +13,7 @@ def start_product(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: in
     if timed.hold:
         read = sm.pipe_free[timed.shared_pipe] = max(sm.pipe_free[timed.shared_pipe], time) + timed.wavefronts
         end = max(max(scheduler.free[timed.pipe], time) + timed.hold, read)
+        note_pipe(thread, timed.pipe, max(scheduler.free[timed.pipe], time), end)
         occupy(scheduler, timed.pipe, time, end)
         flight.products_done = end + timed.latency - timed.hold
         thread.pipe_instructions[timed.pipe] += 1

@@ -15,6 +15,7 @@ from warpglass.timing.pipes import choose_warp, enter_pipe, enter_queue, is_queu
 from warpglass.timing.scoreboard import TIME_SHIFT, UNANSWERED, latest_operand, note_results, stall_of
 from warpglass.timing.state import NO_COUNTER, Flight, Kind, Scheduler, Sm, Thread, Timed
 from warpglass.timing.tags import fetch_whole
+from warpglass.timing.tracing import note_issue, note_last_waits, note_outcome, note_wait, note_warp_end
 from warpglass.timing.wait_counters import latest_counted, raise_counters
 
 _PREFETCHED_WORDS = 4
@@ -29,6 +30,8 @@ def _index_at(thread: Thread, pc: int) -> int:
 
 @compiled
 def _charge(flight: Flight, timed: Timed, reason: int, until: int) -> None:
+    if flight.recorder.address:
+        note_wait(flight, reason, flight.charged_until, until)
     timed.stalls[reason] += max(until - flight.charged_until, 0)
     flight.charged_until = max(until, flight.charged_until)
 
@@ -129,12 +132,15 @@ def _charge_issue(scheduler: Scheduler, flight: Flight, timed: Timed, time: int)
         throttled = min(scheduler.throttled[flight.position], waited)
         reason = Stall.LG_THROTTLE if timed.is_global else Stall.MIO_THROTTLE
         reason = Stall.TEX_THROTTLE if timed.role == Role.TEXTURE else reason
-        timed.stalls[reason if is_queued(timed) else Stall.MATH_PIPE_THROTTLE] += throttled
+        reason = reason if is_queued(timed) else Stall.MATH_PIPE_THROTTLE
+        timed.stalls[reason] += throttled
         banks = min(
             max(scheduler.banks_free - max(scheduler.floor, flight.charged_until), 0), waited - throttled
         )
         timed.stalls[Stall.DISPATCH_STALL] += banks
         timed.stalls[Stall.NOT_SELECTED] += waited - throttled - banks
+        if flight.recorder.address:
+            note_last_waits(flight, reason, throttled, banks, time)
     interval = scheduler.clock_mask + 1
     timed.stalls[Stall.SELECTED] += interval
     flight.charged_until = time + interval
@@ -168,6 +174,8 @@ def _end_warp(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) -
     thread.totals[Total.IDLE_WARPS] += 1 - flight.has_accessed
     slot.end = max(slot.end, flight.charged_until)
     slot.running_warps -= 1
+    if slot.placement.address:
+        note_warp_end(flight)
     if thread.context.launch.cluster_blocks > 1:
         tell_cluster(thread, sm, flight, timed, time)
     if not slot.running_warps:
@@ -296,6 +304,9 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     scheduler.last_pc = pc
     scheduler.ready[position] = NEVER
     enabled = enabled_lanes(warp, timed)
+    is_recorded = flight.recorder.address | slot.recorder.address
+    if is_recorded:
+        note_issue(thread, sm, flight, timed, index, enabled)
     timed.counts[Count.EXECUTED] += 1
     timed.counts[Count.ACTIVE_LANES] += count_bits(enabled if timed.is_masked else active)
     timed.counts[Count.ENABLED_LANES] += count_bits(enabled)
@@ -345,6 +356,8 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
         _after_control(thread, sm, flight, timed, event, time)
         if warp.block.released:
             _wake_released(thread, sm, flight, int(Stall.GMMA if timed.ends_group else Stall.BARRIER), time)
+    if is_recorded:
+        note_outcome(thread, flight, timed, index, time)
     if warp.live:
         fetch(thread, sm, flight, time)
         prepare(thread, sm, flight)

@@ -78,6 +78,14 @@ def _deny_sharers(scheduler: Scheduler, pipe: int, sharers: int, time: int, unti
 
 
 @compiled
+def note_pipe(thread: Thread, pipe: int, start: int, end: int) -> None:
+    """For the detail window, if the instruction is in it."""
+    thread.taken_pipe = pipe
+    thread.taken_from = start
+    thread.taken_until = end
+
+
+@compiled
 def enter_pipe(thread: Thread, scheduler: Scheduler, timed: Timed, time: int) -> None:
     takes_first = scheduler.free[timed.first] <= time
     pipe = timed.first if takes_first else timed.second
@@ -86,6 +94,7 @@ def enter_pipe(thread: Thread, scheduler: Scheduler, timed: Timed, time: int) ->
     thread.pipe_busy[pipe] += hold
     if pipe != NO_PIPE:
         occupy(scheduler, pipe, time - timed.is_beside, time + hold)
+        note_pipe(thread, pipe, time, time + hold)
         if timed.shares_pipe:
             _deny_sharers(scheduler, pipe, thread.figures.pipe_schedulers[pipe], time, time + hold)
 
@@ -102,6 +111,7 @@ def enter_queue(thread: Thread, sm: Sm, scheduler: Scheduler, timed: Timed, pass
     start = max(max(time, scheduler.queue_free), sm.pipe_free[timed.pipe])
     hold = max(timed.hold, passes)
     sm.pipe_free[timed.pipe] = start + hold
+    note_pipe(thread, timed.pipe, start, start + hold)
     thread.pipe_instructions[timed.pipe] += 1
     thread.pipe_busy[timed.pipe] += timed.hold
     scheduler.queue_free = max(time, scheduler.queue_free) + figures.memory_queue_interval

@@ -17,6 +17,7 @@ from warpglass.records.execution import Event
 from warpglass.records.launch import Watch
 from warpglass.timing import chip
 from warpglass.timing.assembly import Assembly, Portion, WarmCaches
+from warpglass.timing.capture import Capturer
 from warpglass.timing.schedule import Timetable
 from warpglass.timing.state import Thread
 
@@ -43,6 +44,8 @@ class Simulator(Driver):
         self._warm = warm
         self._assembly = Assembly(execution, warm, portion or Portion(), timetable.scoreboard_size)
         self._chip = self._assembly.chip
+        self._capturer = Capturer(execution, watch.window) if watch.window else None
+        self._chip.fill(plan=self._capturer.plan if self._capturer else 0)
         self._threads: list[Thread] = []
         self._tables: list[np.ndarray] = []
         self._add_thread()
@@ -134,6 +137,7 @@ class Simulator(Driver):
             sm_blocks=np.pad(assembly.per_sm("blocks"), unused_sms),
             warp_cycles=sum(thread.warp_cycles for thread in self._threads),
             first_divergence=None if first[0] == NEVER else first,
+            capture=self._capturer.gather(end) if self._capturer else None,
         )
 
     def _summed(self, name: str) -> np.ndarray:

@@ -25,6 +25,7 @@ from warpglass.timing.state import (
     Thread,
 )
 from warpglass.timing.tags import arrival_of, set_arrival
+from warpglass.timing.tracing import note_block_start
 from warpglass.timing.wait_counters import lower_counters
 
 
@@ -54,6 +55,8 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
     slot.has_issued = 0
     slot.end = slot.start
     sm.blocks += 1
+    if thread.chip.plan.address:
+        note_block_start(thread, sm, slot)
     for index in range(launch.block_warps):
         place = slot.index * launch.block_warps + index
         flight = sm.flights[place]
@@ -61,6 +64,7 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
         flight.warp = warp_of(launch, slot.block, index)
         flight.warp.slot = place
         flight.slot = slot
+        flight.recorder = sm.recorder
         flight.scheduler = scheduler = sm.schedulers[place % figures.schedulers_per_sm]
         flight.position = place // figures.schedulers_per_sm
         flight.results = skip(sm.results, place * figures.scoreboard_size)

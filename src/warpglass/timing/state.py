@@ -8,6 +8,7 @@ from warpglass.native.structs import IN_PLACE, U8, U16, U32, Ptr, Struct, size_o
 from warpglass.records.counters import Access, Count, Index, Space, Stall, Total, Traffic
 from warpglass.records.execution import WaitCounter
 from warpglass.timing.async_state import Unit
+from warpglass.timing.trace_state import Issued, Placement, Plan, Recorder
 
 # The most that the model holds.
 SCHEDULERS = 4
@@ -188,6 +189,7 @@ class Flight(Struct):
     warp: Warp
     scheduler: "Scheduler"
     slot: "Slot"
+    recorder: Recorder  # Set while its waits are recorded.
     position: int  # In its scheduler.
     charged_until: int  # Earlier cycles have been given a reason.
     stalled_until: int
@@ -256,6 +258,8 @@ class Slot(Struct):
     end: int
     running_warps: int
     has_issued: int
+    recorder: Recorder  # Set if its block is followed.
+    placement: Placement
     sm: "Sm"
 
 
@@ -319,6 +323,7 @@ class Sm(Struct):
     events: Ptr[Pending]
     lines: Ptr[Line]
     requests: Ptr[Request]
+    recorder: Recorder  # Set while the whole SM is recorded.
     running_blocks: int
     idle_since: int
     active_cycles: int
@@ -370,6 +375,7 @@ class Chip(Struct):
     launch: Launch
     sms: Ptr[Sm]
     sm_count: int
+    plan: Plan  # What to record in detail, if anything.
     local_base: int  # Where caches see local memory.
     has_host_visible: int
     # The other host threads watch this: it counts quanta, and is negative while they should rest.
@@ -426,8 +432,13 @@ class Thread(Struct):
     passes: int
     conflicts: int
     left: int  # When it has passed through its pipe.
+    taken_pipe: int
+    taken_from: int
+    taken_until: int
+    issued_row: Issued
     missed: int  # Sectors that the last L2 look-up had to fetch from DRAM.
     bulk_line: Annotated[Line, IN_PLACE]
+    counts_before: Annotated[Ptr[int], len(Count)]
     first_divergence: Annotated[Ptr[int], 4]
     totals: Annotated[Ptr[int], len(Total)]
     traffic: Annotated[Ptr[int], len(Space) * len(Access) * len(Traffic)]

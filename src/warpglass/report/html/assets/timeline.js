@@ -1,0 +1,157 @@
+// The canvas of view 5: warps against cycles, above the pipes.
+
+const GUTTER = 132;
+const VLIW_SLOTS = ["x", "y", "z", "w", "t"];
+
+// A VLIW bundle's operations by slot, from text such as "x: ADD ... | y: MUL ...".
+function slotsOf(kernel, code) {
+  if (kernel.board.isa !== "r600") return [];
+  return [...code.text.matchAll(/(?:^|\| )([xyzwt]): *(\S+)/g)].map(([, slot, opcode]) => ({ slot, opcode }));
+}
+
+// One SM's record as rows of spans, each in the order of time.
+class Timeline {
+  constructor(kernel, trace) {
+    const { layout } = kernel.detail;
+    Object.assign(this, { kernel, trace, layout, start: trace.start, end: trace.end });
+    this.issues = trace.issues.filter((issue) => issue.time < trace.end);
+    const issuesAt = groupBy(this.issues, (issue) => issue.place);
+    const waitsAt = groupBy(trace.waits, (wait) => wait.place);
+    const places = [...new Set([...issuesAt.keys(), ...waitsAt.keys()])].sort((a, b) => a - b);
+    this.warps = places.map((place) => this.warpRow(place, issuesAt.get(place) ?? [], waitsAt.get(place) ?? []));
+    this.pipes = Object.entries(layout.pipes).flatMap(([name, pipe]) => this.pipeRows(name, pipe));
+  }
+
+  warpRow(place, issues, waits) {
+    const { kernel, layout } = this;
+    const slot = Math.floor(place / kernel.blockWarps);
+    const tenants = kernel.placed.filter((row) => row.sm === this.trace.sm && row.slot === slot);
+    const spans = waits.map((wait) => {
+      const next = issues[firstWhere(issues, (issue) => issue.time >= wait.start + wait.length)];
+      const block = tenants.findLast((row) => row.start <= wait.start)?.block ?? next?.block;
+      const isItsOwn = next && next.block === block && wait.reason !== "drain";
+      return { start: wait.start, end: wait.start + wait.length, reason: wait.reason, block, next: isItsOwn ? next : null };
+    });
+    for (const [time, together] of groupBy(issues, (issue) => issue.time)) {
+      spans.push({ start: time, end: time + layout.issue_interval, reason: "selected", block: together[0].block, issues: together });
+    }
+    spans.sort((a, b) => a.start - b.start);
+    return { spans, warp: place % kernel.blockWarps, scheduler: issues[0]?.scheduler ?? place % layout.schedulers };
+  }
+
+  pipeRows(name, pipe) {
+    const uses = this.issues.filter((issue) => issue.pipe === name);
+    const copies = [...groupBy(uses, (issue) => Math.floor(issue.scheduler / pipe.schedulers))].sort((a, b) => a[0] - b[0]);
+    return copies.flatMap(([copy, issues]) => {
+      const schedulers = range(pipe.schedulers).map((at) => copy * pipe.schedulers + at);
+      const spans = issues.map((issue) => {
+        const code = this.kernel.instructions[issue.instruction];
+        const start = issue.time + issue.pipe_delay;
+        return { start, end: start + issue.pipe_hold, issue, opcode: code.opcode, slots: slotsOf(this.kernel, code) };
+      }).sort((a, b) => a.start - b.start);
+      if (!spans.some((span) => span.slots.length)) return [{ name, copy, schedulers, spans, lanes: pipe.lanes }];
+      const hasFifth = this.kernel.instructions.some((code) => slotsOf(this.kernel, code).some(({ slot }) => slot === "t"));
+      return VLIW_SLOTS.slice(0, hasFifth ? 5 : 4).map((slot) => ({
+        name: `slot ${slot}`, copy, schedulers, lanes: pipe.lanes,
+        spans: spans.flatMap((span) => span.slots.filter((each) => each.slot === slot).map(({ opcode }) => ({ ...span, opcode }))),
+      }));
+    });
+  }
+}
+
+function spanAt(row, time) {
+  const span = row.spans[firstWhere(row.spans, (each) => each.end > time)];
+  return span?.start <= time ? span : null;
+}
+
+function paletteOf(element) {
+  const probe = element.parentNode.appendChild(h("i"));
+  const names = ["ink", "muted", "rule", "card", "well", "accent", "on-fill", ...FAMILIES.map((family) => family.name)];
+  const colours = names.map((name) => {
+    probe.style.color = `var(--${name})`;
+    return [name, getComputedStyle(probe).color];
+  });
+  probe.remove();
+  return Object.fromEntries(colours);
+}
+
+// Lays the rows out under headings. `scheduler` is null for all of them.
+function layOut(timeline, scheduler) {
+  const schedulers = scheduler == null ? range(timeline.layout.schedulers) : [scheduler];
+  const pipes = timeline.pipes.filter((row) => row.schedulers.some((each) => schedulers.includes(each)));
+  const groups = schedulers.map((each) => [`Scheduler ${each}`, timeline.warps.filter((row) => row.scheduler === each)]);
+  const warpHeight = clamp(Math.floor(300 / sum(groups, ([, rows]) => rows.length)), 7, 22);
+  let top = 20;
+  const items = [...groups, ["Pipes", pipes]].filter(([, rows]) => rows.length).flatMap(([heading, rows]) => {
+    const height = rows === pipes ? clamp(Math.floor(180 / pipes.length), 12, 20) : warpHeight;
+    const title = { heading, top, height: 20 };
+    top += 20 + rows.length * height;
+    return [title, ...rows.map((row, at) => ({ row, top: title.top + 20 + at * height, height }))];
+  });
+  return { items, height: top + 2, showsAll: schedulers.length > 1 };
+}
+
+function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zoom }, time) {
+  const width = canvas.clientWidth;
+  Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const pen = canvas.getContext("2d");
+  const colours = (canvas.colours ??= paletteOf(canvas));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.textBaseline = "middle";
+  const xOf = (cycle) => GUTTER + (cycle - left) * zoom;
+  const box = (colour, ...sides) => {
+    pen.fillStyle = colours[colour];
+    pen.fillRect(...sides);
+  };
+  // Writes the first of the texts that fits.
+  const write = (texts, x, y, room, colour, size = 11, weight = 400) => {
+    pen.font = `${weight} ${size}px system-ui, sans-serif`;
+    const text = texts.find((each) => pen.measureText(each).width <= room);
+    pen.fillStyle = colours[colour];
+    if (text) pen.fillText(text, x, y);
+  };
+
+  const paintSpan = (span, top, rowHeight) => {
+    const x = Math.max(xOf(span.start), GUTTER);
+    const room = Math.max(Math.min(xOf(span.end), width) - x - (zoom >= 4 ? 1 : 0), 0.75);
+    const family = span.reason && familyOf(span.reason);
+    const opcodes = span.issues?.map((issue) => timeline.kernel.instructions[issue.instruction].opcode);
+    box(family ? family.name : "accent", x, top, room, rowHeight - 1);
+    if (opcodes?.length > 1) box("card", x + 1, top + rowHeight - 4, Math.max(room - 2, 0), 1.5);
+    if (room < 7) return;
+    const texts = opcodes ? [opcodes.join(" + "), opcodes.length > 1 ? `${opcodes.length}` : family.letter]
+      : family ? [`${family.letter}  ${meaning(span.reason)}`, family.letter]
+        : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, ""), span.opcode.slice(0, 3)];
+    write(texts, x + 2, top + rowHeight / 2, room - 2, family && !opcodes ? "ink" : "on-fill", Math.min(rowHeight, 11), opcodes ? 700 : 400);
+  };
+
+  for (const { row, heading, top, height: rowHeight } of items) {
+    if (heading) {
+      write([heading], 0, top + 12, GUTTER, "ink", 12, 700);
+      continue;
+    }
+    box("well", GUTTER, top, width - GUTTER, rowHeight - 1);
+    for (let at = firstWhere(row.spans, (span) => span.end > left); xOf(row.spans[at]?.start) < width; at++) {
+      paintSpan(row.spans[at], top, rowHeight);
+    }
+    const block = row.name ? null : spanAt(row, time)?.block;
+    const isChosen = block === state.block && row.warp === state.warp;
+    const mark = isChosen ? "▶ " : "";
+    const sharing = row.schedulers?.length > 1 ? ", shared" : showsAll ? ` of ${row.schedulers?.[0]}` : "";
+    const texts = row.name ? [`${row.name}${sharing} (${row.lanes} lanes)`, row.name + sharing, row.name]
+      : block == null ? [] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
+    if (rowHeight >= 9 || isChosen) {
+      write(texts, 6, top + rowHeight / 2, GUTTER - 8, isChosen ? "accent" : "muted", clamp(rowHeight, 9, 11), isChosen ? 700 : 400);
+    }
+  }
+
+  const every = [1, 2, 5, 10, 20, 50, 100, 200, 500, 1e3, 2e3, 5e3, 1e4, 1e5, 1e6].find((each) => each * zoom >= 80) ?? 1e7;
+  for (let cycle = Math.ceil(left / every) * every; xOf(cycle) < width; cycle += every) {
+    box("rule", xOf(cycle), 6, 1, 30);
+    write([number(cycle)], xOf(cycle) + 4, 12, width - xOf(cycle) - 4, "muted");
+  }
+  write(["cycle"], 6, 12, GUTTER, "muted");
+  pen.strokeStyle = colours.ink;
+  pen.lineWidth = 1.5;
+  pen.strokeRect(xOf(time) - 0.5, 22, Math.max(zoom, 1), height - 23);
+}
