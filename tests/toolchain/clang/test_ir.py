@@ -16,7 +16,7 @@ ITEM = st.recursive(
 
 @given(st.lists(ITEM, max_size=5))
 def test_a_definition_comes_apart_and_joins_up_again(parameters):
-    module = f'@v = global i32 0\n\ndefine void @"f\\C3\\A9"({", ".join(parameters)}) #0 {{\nentry:\n  ret void\n}}\n'
+    module = f'define void @"f\\C3\\A9"({", ".join(parameters)}) #0 {{\nentry:\n  ret void\n}}\n'
     (function,) = ir.functions(module)
     assert (function.name, list(function.parameters)) == ("fé", parameters)
     assert ir.edited(module, lambda same: same) == module

@@ -33,7 +33,8 @@ def test_the_workloads_agree_with_numpy(gpu_named, name):
 def test_parameters_come_from_the_compiler(target, offsets, tmp_path):
     source = """typedef struct { char tag; float3 at; } Point;
         #define POINTER(space) space float *
-        kernel void k(POINTER(global) out, uchar c, Point p, POINTER(local) work, POINTER(constant) table) {}"""
+        kernel void k(POINTER(global) out, uchar c, Point p,
+                      POINTER(local) work, POINTER(constant) table) {}"""
     fields = assembly(source, target, tmp_path).kernels["k"].parameters
     assert [field.name for field in fields] == ["out", "c", "p", "work", "table"]
     assert [field.type.space for field in fields] == ["global", "private", "private", "local", "constant"]
@@ -93,7 +94,8 @@ def test_options_and_the_log(h100):
         ("redwood", "kernel void k() { __builtin_trap(); }", "cannot build .* for redwood: .*abort"),
         (
             "redwood",
-            "int f(int n) { return n < 2 ? 1 : f(n - 1) ^ f(n - 2) + n; } kernel void k(global int *x) { *x = f(*x); }",
+            "int f(int n) { return n < 2 ? 1 : f(n - 1) ^ f(n - 2) + n; }"
+            "kernel void k(global int *x) { *x = f(*x); }",
             "f is recursive",
         ),
     ],

@@ -36,8 +36,10 @@ def disagreements(gpu, cases):
     for index, (expression, type, result, width, _) in enumerate(cases):
         load = (lambda name, n=width: f"vload{n}(i, {name})") if width else (lambda name: f"{name}[i]")
         store = f"vstore{width}({expression}, i, out)" if width else f"out[i] = {expression}"
-        source += f"""kernel void k{index}(global {result} *out, global {type} *x, global {type} *y, global {type} *z) {{
-            size_t i = get_global_id(0); {type}{width} a = {load("x")}, b = {load("y")}, c = {load("z")}; {store}; }}"""
+        source += f"""kernel void k{index}(global {result} *out,
+            global {type} *x, global {type} *y, global {type} *z) {{
+            size_t i = get_global_id(0);
+            {type}{width} a = {load("x")}, b = {load("y")}, c = {load("z")}; {store}; }}"""
     module, found = gpu.compile(source, language="opencl"), []
     for index, (expression, type, result, width, reference) in enumerate(cases):
         arguments, out = [inputs(type, seed) for seed in range(3)], np.zeros(COUNT, DTYPES[result])
