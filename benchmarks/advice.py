@@ -30,6 +30,15 @@ def floats(count):
     return np.random.default_rng(0).random(count, np.float32)
 
 
+def integers(count, below):
+    return np.random.default_rng(0).integers(below, size=count, dtype=np.int32)
+
+
+def varied_counts(mended, gpu):
+    counts = integers(M // 2, 64)
+    return 2048, 256, (np.sort(counts) if mended else counts, floats(M // 2))
+
+
 def uneven_grid(mended, gpu):
     sms = gpu.device.sm_count
     blocks = sms + max(sms // 16, 1)
@@ -63,7 +72,22 @@ DEVELOPED = (
     Pair("total", "atomics", lambda m, g: (4096, 256, (floats(M), floats(1)))),
     Pair("scale", "independent-work", short_grid),
 )
-HELD_OUT = ()
+HELD_OUT = (
+    Pair("particles", "uncoalesced", lambda m, g: (4096, 256, (floats(8 * M), M, 0.1))),
+    Pair("product", "uncoalesced", lambda m, g: ((12, 48), (32, 8), (*(floats(384**2) for _ in "abc"), 384))),
+    Pair("flip", "uncoalesced", lambda m, g: ((64, 64), (32, 8), (floats(4 * M), floats(4 * M), 2048))),
+    Pair("tree_sum", "bank-conflicts", lambda m, g: (4096, 256, (floats(M), floats(4096)))),
+    Pair("histogram", "atomics", lambda m, g: (528, 256, (integers(2 * M, 256), 2 * M, integers(256, 1)))),
+    Pair("varied", "divergence", varied_counts),
+    Pair("soften", "fp64", lambda m, g: (2112, 256, (floats(2112 * 256),))),
+    Pair(
+        "axpy",
+        "occupancy",
+        lambda m, g: (*((8192, 256) if m else (65536, 32)), (floats(2 * M), floats(2 * M))),
+    ),
+    Pair("squares", "tail", lambda m, g: (1056 if m else 16, 256, (floats(2 * M), floats(2 * M), 2 * M))),
+    Pair("series", "independent-work", lambda m, g: (g.device.sm_count, 128, (floats(M), 4096))),
+)
 
 
 def measure(gpu, module, pair, verbose):

@@ -89,3 +89,83 @@ template <bool mended> __global__ void scale(const float *x, float *y, int n) {
         for (int j = 0; j < AT_ONCE; j++) y[i + j * stride] = 2 * v[j];
     }
 }
+
+// Pairs written after the advice was.
+
+template <bool mended> __global__ void particles(float *fields, int n, float dt) {
+    auto field = [=](int which) { return fields + (mended ? which * n + INDEX : INDEX * 8 + which); };
+    for (int axis = 0; axis < 3; axis++) *field(axis) += dt * *field(4 + axis);
+}
+
+template <bool mended> __global__ void product(const float *a, const float *b, float *c, int n) {
+    int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
+    int row = mended ? y : x, column = mended ? x : y;
+    float sum = 0;
+    for (int k = 0; k < n; k++) sum += a[row * n + k] * b[k * n + column];
+    c[row * n + column] = sum;
+}
+
+template <bool mended> __global__ void flip(const float *in, float *out, int n) {
+    __shared__ float tile[32][33];
+    int x = blockIdx.x * 32, y = blockIdx.y * 32;
+    for (int j = threadIdx.y; j < 32; j += 8) {
+        float v = in[(y + j) * n + x + threadIdx.x];
+        if (mended) tile[j][threadIdx.x] = v;
+        else out[(x + threadIdx.x) * n + y + j] = v;
+    }
+    if (!mended) return;
+    __syncthreads();
+    for (int j = threadIdx.y; j < 32; j += 8) out[(x + j) * n + y + threadIdx.x] = tile[threadIdx.x][j];
+}
+
+template <bool mended> __global__ void tree_sum(const float *x, float *sums) {
+    __shared__ float part[256];
+    int t = threadIdx.x;
+    part[t] = x[INDEX];
+    __syncthreads();
+    for (int step = 1; step < 256; step *= 2) {
+        int i = mended ? t : 2 * step * t, j = i + (mended ? 128 / step : step);
+        if (t < 128 / step) part[i] += part[j];
+        __syncthreads();
+    }
+    if (!t) sums[blockIdx.x] = part[0];
+}
+
+template <bool mended> __global__ void histogram(const int *keys, int n, int *bins) {
+    __shared__ int own[256];
+    if (mended) own[threadIdx.x] = 0, __syncthreads();
+    for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) atomicAdd((mended ? own : bins) + keys[i], 1);
+    if (mended) __syncthreads(), atomicAdd(bins + threadIdx.x, own[threadIdx.x]);
+}
+
+// The mend is to sort the counts.
+template <bool mended> __global__ void varied(const int *counts, float *x) {
+    float v = x[INDEX];
+    for (int k = counts[INDEX]; k; k--) v = __cosf(v) * v + 0.3f;
+    x[INDEX] = v;
+}
+
+template <bool mended> __global__ void soften(float *x) {
+    float v = x[INDEX];
+    for (int k = 0; k < 8; k++) v = mended ? 1.1f / sqrtf(v * v + 0.01f) : 1.1 / sqrt(v * v + 0.01);
+    x[INDEX] = v;
+}
+
+// The mend is a larger block.
+template <bool mended> __global__ void axpy(const float *x, float *y) { y[INDEX] += 2 * x[INDEX]; }
+
+// The mend is a larger grid.
+template <bool mended> __global__ void squares(const float *x, float *y, int n) {
+    for (int i = INDEX; i < n; i += gridDim.x * blockDim.x) y[i] = x[i] * x[i];
+}
+
+template <bool mended> __global__ void series(float *x, int terms) {
+    constexpr int CHAINS = mended ? 4 : 1;
+    float v = x[INDEX], sums[CHAINS];
+    for (int j = 0; j < CHAINS; j++) sums[j] = j;
+#pragma unroll(32 / CHAINS)
+    for (int k = 0; k < terms; k += CHAINS)
+        for (int j = 0; j < CHAINS; j++) sums[j] = sums[j] * v + 0.5f;
+    for (int j = 1; j < CHAINS; j++) sums[0] += sums[j];
+    x[INDEX] = sums[0];
+}
