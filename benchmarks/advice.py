@@ -52,7 +52,7 @@ def short_grid(mended, gpu):
     return blocks, 256, (floats(n), floats(n), n)
 
 
-DEVELOPED = (
+FIRST = (
     Pair(
         "matrix_add",
         "uncoalesced",
@@ -72,7 +72,7 @@ DEVELOPED = (
     Pair("total", "atomics", lambda m, g: (4096, 256, (floats(M), floats(1)))),
     Pair("scale", "independent-work", short_grid),
 )
-HELD_OUT = (
+SECOND = (
     Pair("particles", "uncoalesced", lambda m, g: (4096, 256, (floats(8 * M), M, 0.1))),
     Pair("product", "uncoalesced", lambda m, g: ((12, 48), (32, 8), (*(floats(384**2) for _ in "abc"), 384))),
     Pair("flip", "uncoalesced", lambda m, g: ((64, 64), (32, 8), (floats(4 * M), floats(4 * M), 2048))),
@@ -87,6 +87,18 @@ HELD_OUT = (
     ),
     Pair("squares", "tail", lambda m, g: (1056 if m else 16, 256, (floats(2 * M), floats(2 * M), 2 * M))),
     Pair("series", "independent-work", lambda m, g: (g.device.sm_count, 128, (floats(M), 4096))),
+)
+HELD_OUT = (
+    Pair(
+        "matrix_vector",
+        "uncoalesced",
+        lambda m, g: (256 * (32 if m else 1), 256, (floats(16 * M), floats(256), floats(65536), 256)),
+    ),
+    Pair("blur", "bank-conflicts", lambda m, g: ((48, 48), (32, 8), (floats(3 * M), floats(3 * M), 1536))),
+    Pair("class_counts", "atomics", lambda m, g: (2048, 512, (integers(M, 10), integers(10, 1)))),
+    Pair("shade", "divergence", lambda m, g: (2048, 256, (floats(M // 2),))),
+    Pair("lattice", "spills", lambda m, g: (1056, 256, (floats(1056 * 256), 8))),
+    Pair("to_gray", "fp64", lambda m, g: (4096, 256, (floats(4 * M), floats(M)))),
 )
 
 
@@ -107,7 +119,7 @@ def measure(gpu, module, pair, verbose):
     left = ", ".join(f"{each.kind} {each.speedup or 0:.2f}" for each in after.advice) or "none"
     cost = seconds[1] / seconds[0] - 1
     print(
-        f"{pair.kernel:<12} {pair.kind:<17} {top.kind if top else 'none':<17} {stated:7.2f} {real:7.2f} "
+        f"{pair.kernel:<13} {pair.kind:<17} {top.kind if top else 'none':<17} {stated:7.2f} {real:7.2f} "
         f"{stated / real - 1:+6.0%} {'met' if is_met else 'MISSED':<7} {cost:+6.0%}  {left}"
     )
     for profile in (before, after) if verbose else ():
@@ -125,9 +137,9 @@ def main():
     args = parser.parse_args()
     gpu = wg.GPU(args.gpu, threads=1)
     module = gpu.compile(SOURCE)
-    for title, pairs in (("Developed on", DEVELOPED), ("Held out", HELD_OUT)):
+    for title, pairs in (("First set", FIRST), ("Second set", SECOND), ("Held out", HELD_OUT)):
         if chosen := [pair for pair in pairs if pair.kernel in args.pairs or not args.pairs]:
-            print(f"{title:<12} {HEADINGS}")
+            print(f"{title:<13} {HEADINGS}")
             met, plain, advised = np.sum(
                 [measure(gpu, module, pair, args.verbose) for pair in chosen], axis=0
             )

@@ -1,7 +1,7 @@
 // Naive kernels and their mends, for benchmarks/advice.py. Each pair has one template parameter: `mended`.
 #define INDEX (blockIdx.x * blockDim.x + threadIdx.x)
 
-// The pairs that the advice was developed on.
+// The first set, which the advice was developed on.
 
 template <bool mended> __global__ void matrix_add(const float *a, const float *b, float *c, int n) {
     int x = INDEX, y = blockIdx.y * blockDim.y + threadIdx.y;
@@ -90,7 +90,7 @@ template <bool mended> __global__ void scale(const float *x, float *y, int n) {
     }
 }
 
-// Pairs written after the advice was.
+// A second set, whose first run led to three corrections.
 
 template <bool mended> __global__ void particles(float *fields, int n, float dt) {
     auto field = [=](int which) { return fields + (mended ? which * n + INDEX : INDEX * 8 + which); };
@@ -168,4 +168,66 @@ template <bool mended> __global__ void series(float *x, int terms) {
         for (int j = 0; j < CHAINS; j++) sums[j] = sums[j] * v + 0.5f;
     for (int j = 1; j < CHAINS; j++) sums[0] += sums[j];
     x[INDEX] = sums[0];
+}
+
+// Held out: nothing was changed after these were first run.
+
+template <bool mended> __global__ void matrix_vector(const float *a, const float *x, float *y, int n) {
+    int row = mended ? INDEX / 32 : INDEX;
+    float sum = 0;
+    for (int k = mended ? INDEX % 32 : 0; k < n; k += mended ? 32 : 1) sum += a[row * n + k] * x[k];
+    for (int step = 16; mended && step; step /= 2) sum += __shfl_down_sync(~0u, sum, step);
+    if (!mended || INDEX % 32 == 0) y[row] = sum;
+}
+
+template <bool mended> __global__ void blur(const float *in, float *out, int n) {
+    __shared__ float tile[32][32];
+    auto at = [&](int x, int y) -> float & { return mended ? tile[y & 31][x & 31] : tile[x & 31][y & 31]; };
+    int x = threadIdx.x, first = blockIdx.y * 32 * n + INDEX;
+    for (int y = threadIdx.y; y < 32; y += 8) at(x, y) = in[first + y * n];
+    __syncthreads();
+    for (int y = threadIdx.y; y < 32; y += 8)
+        out[first + y * n] = at(x, y) + at(x - 1, y) + at(x + 1, y) + at(x, y - 1) + at(x, y + 1);
+}
+
+template <bool mended> __global__ void class_counts(const int *classes, int *counts) {
+    __shared__ int own[10];
+    if (mended && threadIdx.x < 10) own[threadIdx.x] = 0;
+    if (mended) __syncthreads();
+    atomicAdd((mended ? own : counts) + classes[INDEX], 1);
+    if (mended) __syncthreads();
+    if (mended && threadIdx.x < 10) atomicAdd(counts + threadIdx.x, own[threadIdx.x]);
+}
+
+template <bool mended> __global__ void shade(float *x) {
+    float v = x[INDEX];
+    switch ((mended ? INDEX / 32 : INDEX) % 4) {
+    case 0: for (int k = 0; k < 8; k++) v = expf(-v); break;
+    case 1: for (int k = 0; k < 8; k++) v = logf(v + 2); break;
+    case 2: for (int k = 0; k < 8; k++) v = tanhf(v); break;
+    default: for (int k = 0; k < 8; k++) v = rsqrtf(v + 1);
+    }
+    x[INDEX] = v;
+}
+
+template <bool mended> __global__ void __launch_bounds__(256, mended ? 1 : 8) lattice(float *x, int steps) {
+    float w[44];
+#pragma unroll
+    for (int j = 0; j < 44; j++) w[j] = x[INDEX] * j;
+#pragma unroll 1
+    for (int k = 0; k < steps; k++)
+#pragma unroll
+        for (int j = 0; j < 44; j++) w[j] = w[j] * 0.5f + w[(j + 7) % 44];
+    float sum = 0;
+#pragma unroll
+    for (int j = 0; j < 44; j++) sum += w[j];
+    x[INDEX] = sum;
+}
+
+template <bool mended> __global__ void to_gray(const float4 *pixels, float *gray) {
+    float4 p = pixels[INDEX];
+    float v = 0;
+    for (int k = 0; k < 16; k++)
+        v = mended ? 0.299f * p.x + 0.587f * v + 0.114f * v * p.z : 0.299 * p.x + 0.587 * v + 0.114 * v * p.z;
+    gray[INDEX] = v;
 }

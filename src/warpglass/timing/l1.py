@@ -21,7 +21,7 @@ from warpglass.timing.levels import further_constant_latency
 from warpglass.timing.patterns import bank_passes, coalesce, cover, lanes_per_pass, least_passes, tag_passes
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
 from warpglass.timing.quads import quad_lines
-from warpglass.timing.relief import Relief, rearrange
+from warpglass.timing.relief import Relief, combine, rearrange
 from warpglass.timing.state import (
     ACCESS_KINDS,
     LINE_BYTES,
@@ -228,7 +228,7 @@ def _access_cached(
     lines = skip(sm.lines, sm.line_count)
     if space == Space.GLOBAL:
         count = _find_global_lines(thread, timed, request, lanes, lines)
-        count = 0 if timed.relief == Relief.COMBINED else count
+        count = combine(sm, flight, lines, count) if timed.relief == Relief.COMBINED else count
         if request.policy >= Policy.COPY:
             thread.passes = max(thread.passes, _copy_passes(thread, timed, request, lanes))
     elif space == Space.TEXTURE:

@@ -4,16 +4,20 @@ from enum import auto
 
 from warpglass.engine.access import find_region
 from warpglass.engine.state import Launch, Request
-from warpglass.native.primitives import compiled, lowest_bit
+from warpglass.native.primitives import compiled, count_bits, lowest_bit
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Index
+from warpglass.timing.state import Flight, Line, Sm
+from warpglass.timing.tags import claim, masks_of, set_masks, spread
+
+_BLOCK_SHIFT = 40  # Above every line number.
 
 
 class Relief(Index):
     NONE = auto()
     COALESCED = auto()  # Caches see its array laid out so that its lanes are side by side.
     CONFLICT_FREE = auto()  # In shared memory.
-    COMBINED = auto()  # A global atomic that never leaves the SM.
+    COMBINED = auto()  # A global atomic that goes to L2 once for each block and sector.
     FREE = auto()  # It takes no issue slot and, unless it goes to global memory, no time there.
 
 
@@ -55,3 +59,26 @@ def rearrange(launch: Launch, request: Request, lanes: int, addresses: Ptr[int],
             column = offset % stride
             offset = (column // piece * rows + offset // stride) * piece + column % piece
         addresses[lane] = base + offset
+
+
+@compiled
+def combine(sm: Sm, flight: Flight, lines: Ptr[Line], count: int) -> int:
+    """Keeps the sectors that the block has not yet updated, and returns the number of lines with any.
+
+    L1's tags remember which those are, as shared memory would hold the block's copy of them.
+    """
+    kept = 0
+    for index in range(count):
+        line, sectors, used = lines[index].line, lines[index].sectors, lines[index].used
+        key = line + ((flight.warp.block.number & 0xFFFF) + 1 << _BLOCK_SHIFT)
+        way = claim(sm.l1, spread(key, sm.l1.sets), key)
+        fresh = sectors & ~masks_of(sm.l1, way)
+        set_masks(sm.l1, way, masks_of(sm.l1, way) | sectors)
+        if fresh:
+            part = lines[kept]
+            part.line = line
+            part.sectors = fresh
+            part.weight = count_bits(fresh)
+            part.used = used
+            kept += 1
+    return kept

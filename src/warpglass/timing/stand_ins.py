@@ -3,11 +3,11 @@
 from warpglass.engine.state import INSTRUCTION_SIZE
 from warpglass.native.primitives import compiled, copy_bytes, view
 from warpglass.native.structs import offset_of
-from warpglass.records.counters import Stall
+from warpglass.records.counters import Access, Stall
 from warpglass.records.execution import Role
 from warpglass.timing.issue import enabled_lanes, prepare
 from warpglass.timing.relief import Relief
-from warpglass.timing.state import Flight, Scheduler, Sm, Thread, Timed
+from warpglass.timing.state import Flight, Kind, Scheduler, Sm, Thread, Timed
 
 _ROW_BYTES = offset_of(Timed, "counts")
 _LONGEST_RUN = 64  # Of instructions that take no time, so that a loop of them still lets time pass.
@@ -55,11 +55,18 @@ def before_issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> Timed:
 def after_issue(thread: Thread, sm: Sm, scheduler: Scheduler, timed: Timed, position: int, time: int) -> None:
     # An SM has room for only so many events in each clock, so an instruction that posts one takes its slot.
     is_free = timed.relief == Relief.FREE and sm.event_count == thread.events_before
+    flight = sm.flights[position * thread.figures.schedulers_per_sm + scheduler.index]
     if thread.is_standing_in:
         copy_bytes(timed.address, thread.own_row.address, _ROW_BYTES)
         for index in range(thread.events_before, sm.event_count):
-            sm.events[index].timed = view(Timed, timed.stand_in)
-    flight = sm.flights[position * thread.figures.schedulers_per_sm + scheduler.index]
+            event = sm.events[index]
+            event.timed = view(Timed, timed.stand_in)
+            has_result = event.access == Access.LOAD or event.access == Access.ATOMIC
+            if (
+                event.kind == Kind.ACCESS and event.lanes and has_result
+            ):  # Its value comes only at the commit.
+                flight.is_fencing = 1
+                prepare(thread, sm, flight)
     if is_free and flight.warp.live:
         scheduler.floor = flight.charged_until = flight.stalled_until = time
         scheduler.favourite = position

@@ -6,10 +6,11 @@ from warpglass.analysis.advice import in_code, in_launch, in_memory
 from warpglass.analysis.advice.finding import Evidence, Finding
 from warpglass.analysis.advice.trials import Trials
 from warpglass.analysis.facts import Facts
-from warpglass.report.results import Advice, Result
+from warpglass.report.results import WORTHWHILE, Advice, Result
 
 _MOST = 3
 _WORTH_A_REWRITE = 1.15  # For a change that no visible waste calls for.
+_TOO_SMALL = " This launch is too small to show the cost; a larger one may."
 _FINDERS: tuple[Callable[[Evidence], Finding | None], ...] = (
     in_memory.uncoalesced,
     in_memory.bank_conflicts,
@@ -31,11 +32,12 @@ def advise(facts: Facts, result: Result, trials: Trials) -> tuple[Advice, ...]:
     tried = [
         (finding, trials.speedup(finding.supposition, facts.measurement)) for finding in findings[:_MOST]
     ]
+    is_small = result.limited_by in ("overhead", "blocks")
     return tuple(
         Advice(
             kind=finding.kind,
             title=finding.title,
-            finding=finding.finding,
+            finding=finding.finding + _TOO_SMALL * (is_small and gain is not None and gain < WORTHWHILE),
             change=finding.change,
             file=finding.worst.file if finding.worst else None,
             line=finding.worst.line if finding.worst else None,

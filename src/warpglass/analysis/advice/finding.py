@@ -8,7 +8,7 @@ from warpglass.analysis.advice.suppositions import Supposition
 from warpglass.analysis.facts import Facts
 from warpglass.devices.schema import Route
 from warpglass.records.counters import Count
-from warpglass.records.execution import Decoded
+from warpglass.records.execution import Program, Role, Schedule
 from warpglass.report.results import Instruction, Result, culprit
 from warpglass.report.words import count, place, ratio
 
@@ -32,7 +32,7 @@ class Finding:
 class Evidence:
     facts: Facts
     result: Result
-    program: Sequence[Decoded]
+    program: Program
 
     @property
     def code(self) -> Sequence[Instruction]:
@@ -53,8 +53,20 @@ class Evidence:
     def counted(self, what: Count, row: int) -> int:
         return int(self.facts.measurement.counts[row, what])
 
+    def role(self, row: int) -> Role:
+        return self.program.instructions[row].role
+
+    def schedule(self, row: int) -> Schedule:
+        return self.program.instructions[row].schedule
+
+    def has_result(self, row: int) -> bool:
+        """Of an access: whether anything can wait for it to give a value."""
+        schedule = self.schedule(row)
+        is_counted = bool(schedule.raises) and "store" not in self.code[row].opcode.lower()
+        return schedule.write_counter is not None or bool(schedule.writes) or is_counted
+
     def route(self, row: int) -> Route | None:
-        decoded = self.program[row]
+        decoded = self.program.instructions[row]
         return self.facts.device.route(decoded.schedule.route or decoded.listed.opcode, decoded.modifiers)
 
     def rows(self, test: Callable[[int, Instruction], object]) -> list[int]:

@@ -57,7 +57,7 @@ def double_precision(seen: Evidence) -> Finding | None:
         return None
 
     def is_double(row: int, each: Instruction) -> bool:
-        is_plain = seen.program[row].role == Role.PLAIN and row not in conversions
+        is_plain = seen.role(row) == Role.PLAIN and row not in conversions
         return is_plain and seen.route(row) == device.routes[_DOUBLE] != device.routes[_SINGLE]
 
     arithmetic = seen.rows(is_double)
@@ -93,9 +93,7 @@ def dependent_work(seen: Evidence) -> Finding | None:
 
 def _dependent_loads(seen: Evidence, share: float) -> Finding | None:
     def is_load(row: int, each: Instruction) -> bool:
-        schedule = seen.program[row].schedule
-        has_result = schedule.write_counter is not None or bool(schedule.writes or schedule.raises)
-        return has_result and not seen.counted(Count.ATOMIC_REQUESTS, row)
+        return seen.has_result(row) and not seen.counted(Count.ATOMIC_REQUESTS, row)
 
     rows = seen.rows(lambda row, each: each.requests >= IN_FLIGHT * seen.result.warps and is_load(row, each))
     if not rows:
@@ -119,7 +117,7 @@ def _dependent_loads(seen: Evidence, share: float) -> Finding | None:
 
 
 def _chains(seen: Evidence, share: float) -> Finding | None:
-    rows = seen.rows(lambda row, each: seen.program[row].role == Role.PLAIN)
+    rows = seen.rows(lambda row, each: seen.role(row) == Role.PLAIN)
     if seen.facts.executed < IN_FLIGHT * len(rows) * seen.result.warps:
         return None
     worst = seen.worst(rows, lambda each: each.stalls["wait"] + each.stalls["short_scoreboard"])

@@ -7,6 +7,7 @@ from warpglass.analysis.advice import suppositions
 from warpglass.analysis.advice.finding import Evidence, Finding
 from warpglass.analysis.advice.suppositions import Supposition
 from warpglass.devices.occupancy import Occupancy, occupancy
+from warpglass.records.counters import Count
 from warpglass.report.words import count, percent, ratio
 
 _ROOM_TO_SPARE = 0.75  # The busiest resource's share of the running time, at most.
@@ -15,6 +16,14 @@ _UNEVEN = 0.8  # The share of the GPU's room that the launch uses, at most.
 _GOOD_BLOCK = 256  # Threads.
 _FEWEST_REGISTERS = 32
 _MANY_WAVES = 8
+_CONTENTION = (
+    "not_selected",
+    "math_pipe_throttle",
+    "mio_throttle",
+    "lg_throttle",
+    "tex_throttle",
+    "dispatch_stall",
+)
 
 
 def _may_be_reshaped(seen: Evidence) -> bool:
@@ -107,24 +116,32 @@ def tail(seen: Evidence) -> Finding | None:
     if not _may_be_reshaped(seen) or seen.busy() > _UNEVEN:
         return None
     blocks, sms, per_sm = facts.shape.blocks, facts.device.sm_count, facts.occupancy.blocks_per_sm
-    wave, waves = per_sm * sms, facts.waves
+    wave, waves, elements = per_sm * sms, facts.waves, _elements_per_thread(seen)
     used = waves / ceil(waves)
     evenness = ratio(facts.active_cycles / sms, int(facts.measurement.sm_active_cycles.max()))
     fills_evenly = ceil(blocks / (per_sm * max(round(waves), 1)))
-    if waves < 1 and used <= _LOW_OCCUPANCY:
+    if waves < 1 and used <= _LOW_OCCUPANCY and (elements > 1 or blocks <= _UNEVEN * sms):
         title = "Too few blocks"
         finding = f"A grid of {count(blocks, 'block')} fills {percent(used)} of the room on {sms} SMs."
-        change = f"If the work can be divided further, give it to {wave:,} blocks or more, with less in each."
-    elif used <= _UNEVEN and (waves > 1 or blocks / sms <= _UNEVEN * ceil(blocks / sms)):
+        change = "Divide the work among more and smaller blocks, so that every SM gets some."
+        if elements > 1:
+            enough = min(wave, blocks * elements)
+            change = f"Launch {enough:,} blocks, so that each thread loops over fewer elements."
+    elif (used <= _UNEVEN and waves > 1) or 1 < blocks / sms <= _UNEVEN * ceil(blocks / sms):
         title = "Tail wave"
         finding = f"{blocks:,} blocks do not divide evenly over {sms} SMs that hold {per_sm} each."
-        change = f"Divide the work over a multiple of {wave:,} blocks, or over many more and shorter ones."
-    elif evenness <= _UNEVEN * _UNEVEN:
+        change = f"Divide the work over a multiple of {wave:,} blocks, or over many more and smaller ones."
+    elif evenness <= _UNEVEN * _UNEVEN and blocks >= sms:
         title = "Uneven blocks"
         finding = f"SMs idle for {percent(1 - evenness)} of the run while the slowest blocks finish."
         change = "Split the longest blocks' work, or deal it out more evenly among the blocks."
         used, fills_evenly = evenness, ceil(blocks / (per_sm * max(_MANY_WAVES * waves, 1)))
     else:
+        return None
+    # However the work is spread, a thread has to see its own part through.
+    unhindered = facts.warp_cycles - sum(seen.result.stalls[state] for state in _CONTENTION)
+    least = unhindered / seen.result.warps / elements
+    if least > _UNEVEN * seen.running_cycles:
         return None
     return Finding(
         "tail",
@@ -132,7 +149,29 @@ def tail(seen: Evidence) -> Finding | None:
         finding,
         change,
         "the work spread evenly over all SMs",
-        Supposition(sm_count=fills_evenly),
-        min(1 - used, 1 - seen.busy()),
+        Supposition(sm_count=fills_evenly, least_cycles=least),
+        min(1 - used, 1 - seen.busy(), 1 - least / seen.running_cycles),
         is_conspicuous=False,
     )
+
+
+def _elements_per_thread(seen: Evidence) -> int:
+    """The passes of a loop that more threads could share: it strides by the grid, or stores as it goes."""
+    constants = seen.program.driver_constants
+    grid = {(0, constants[name][0]) for name in ("grid_x", "threads_x") if name in constants}
+    is_strided = bool(seen.rows(lambda row, each: seen.schedule(row).constant in grid))
+    rows = seen.rows(
+        lambda row, each: (
+            each.requests > seen.counted(Count.LOCAL_REQUESTS, row)
+            and (is_strided or not seen.has_result(row))
+        )
+    )
+    if not rows:
+        return 1
+    # Unrolling makes several instructions of one access.
+    worst = seen.worst(rows, lambda each: each.requests)
+    alike = [
+        row for row in rows if (seen.code[row].line, seen.code[row].opcode) == (worst.line, worst.opcode)
+    ]
+    requests = seen.total(alike, lambda each: each.requests) if worst.requests > seen.result.warps else 0
+    return max(requests // seen.result.warps, 1)

@@ -5,6 +5,7 @@ from warpglass.analysis.advice import suppositions
 from warpglass.analysis.advice.finding import Evidence, Finding
 from warpglass.analysis.advice.suppositions import Supposition, relieved
 from warpglass.records.counters import Count
+from warpglass.report.results import Instruction
 from warpglass.report.words import percent, place, ratio
 from warpglass.timing.relief import Relief
 
@@ -13,6 +14,7 @@ _NOTABLE = 0.25  # Of all sectors, passes or requests.
 _CROWDED_PASSES = 6  # Random bins take about 3.5.
 _CROWDED_L2 = 0.5  # Of the running time.
 _NOTABLE_INSTRUCTIONS = 0.03
+_WORD_BYTES = 4
 
 
 def uncoalesced(seen: Evidence) -> Finding | None:
@@ -93,9 +95,18 @@ def spills(seen: Evidence) -> Finding | None:
 
 
 def global_atomics(seen: Evidence) -> Finding | None:
-    rows = seen.rows(lambda row, each: each.requests and seen.counted(Count.ATOMIC_REQUESTS, row))
-    is_combined = all(seen.code[row].enabled_lanes <= seen.result.blocks for row in rows)
-    if is_combined or seen.busy("l2") < _CROWDED_L2 or not causes.is_crowded_by_atomics(seen.facts):
+    def is_combined(each: Instruction) -> bool:
+        """One update from each block, or one from each thread to a row of counters."""
+        is_row = each.sectors * seen.facts.device.sector_bytes >= each.enabled_lanes * _WORD_BYTES
+        is_flush = (
+            is_row and each.sectors < _WASTEFUL * each.ideal_sectors and each.executed <= seen.result.warps
+        )
+        return is_flush or each.enabled_lanes <= seen.result.blocks
+
+    rows = seen.rows(
+        lambda row, each: each.requests and seen.counted(Count.ATOMIC_REQUESTS, row) and not is_combined(each)
+    )
+    if not rows or seen.busy("l2") < _CROWDED_L2 or not causes.is_crowded_by_atomics(seen.facts):
         return None
     worst = seen.worst(rows, lambda each: each.enabled_lanes)
     return Finding(
@@ -105,7 +116,7 @@ def global_atomics(seen: Evidence) -> Finding | None:
         "queue in L2 for the same few addresses.",
         "Combine a block's updates first, with shuffles or in a copy of the counters in shared memory, and "
         "make one global atomic for each block and counter.",
-        "the updates combined inside each SM",
+        "one update from each block to each counter",
         Supposition((relieved(rows, Relief.COMBINED),)),
         seen.busy("l2"),
         rows,

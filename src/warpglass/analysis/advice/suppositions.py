@@ -45,6 +45,7 @@ class Supposition:
     blocks_merged: int = 1  # So many blocks are started as one.
     # The launch runs on a GPU with so many SMs and memory to match, and its time is scaled to the real one.
     sm_count: int | None = None
+    least_cycles: float = 0  # Which that scaling cannot go below.
 
     def timetable(self, usual: Timetable, device: Device) -> Timetable:
         draft = Draft(device, usual.timed.copy())
@@ -84,10 +85,11 @@ def overlapped(rows: Rows, at_a_time: int) -> Edit:
         _drop_results(draft.stand_ins, rows)
         draft.stand_in(rows, period=min(IN_FLIGHT * at_a_time, np.iinfo(np.uint16).max))
         fixed = [row for row in rows if draft.timed["producer"][row] == Producer.FIXED]
-        draft.stand_ins["stall"][fixed] = 1
+        draft.stand_ins["stall"][fixed] = draft.device.warp_interval
+        draft.stand_ins["yields"][fixed] = draft.timed["yields"][fixed] = 0
         for column in ("stall", "latency"):  # The others of the batch have issued in the meantime.
             wait = draft.timed[column][fixed].astype(int) - (IN_FLIGHT - 1) * draft.device.issue_interval
-            draft.timed[column][fixed] = np.maximum(wait, 1)
+            draft.timed[column][fixed] = np.maximum(wait, draft.device.warp_interval)
 
     return edit
 

@@ -41,7 +41,7 @@ class Trials:
     ) -> None:
         self._execution = copy.copy(execution)
         self._execution.heap = execution.heap and execution.heap.fork()
-        self.program = execution.executable.program.instructions
+        self.program = execution.executable.program
         self._is_cold = is_cold  # As every trial is.
         self._timetable = timetable
         self._timeout = watch.timeout
@@ -110,7 +110,7 @@ class Trials:
             cycles = Predictor(execution, timetable, watch, BUDGET).predict().cycles
         share = execution.device.sm_count / real.sm_count
         fixed = min(real.launch_overhead_clocks + _RAMP_ROUND_TRIPS * real.dram_latency, cycles)
-        return fixed + (cycles - fixed) * share
+        return max(fixed + (cycles - fixed) * share, real.launch_overhead_clocks + supposition.least_cycles)
 
 
 def _changed(usual: Execution, supposition: Supposition) -> Execution:
@@ -127,7 +127,7 @@ def _changed(usual: Execution, supposition: Supposition) -> Execution:
 
 
 def _resized(device: Device, sm_count: int) -> Device:
-    """Each SM has as much of everything that they share as before."""
+    """Each SM has as much bandwidth as before. L2 keeps its size, as the data does."""
     share = sm_count / device.sm_count
     slices = max(round(device.l2_slices * share / device.l2_partitions), 1) * device.l2_partitions
     return replace(
@@ -135,7 +135,6 @@ def _resized(device: Device, sm_count: int) -> Device:
         sm_count=sm_count,
         memory_bandwidth_gbs=device.memory_bandwidth_gbs * share,
         dram_channels=max(round(device.dram_channels * share), 1),
-        l2_bytes=round(device.l2_bytes * share),
         l2_slices=slices,
         l2_slice_bytes_per_clock=device.l2_slice_bytes_per_clock * device.l2_slices * share / slices,
         block_dispatch_clocks=device.block_dispatch_clocks / share,
