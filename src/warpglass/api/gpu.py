@@ -36,7 +36,7 @@ class GPU:
         **overrides: Any,
     ) -> None:
         self.device = catalogue.load(name, **overrides)
-        self.memory = DeviceMemory(self.device.memory_bytes)
+        self.memory = DeviceMemory(self.device.memory_bytes, self.device.pointer_bytes)
         self.workspace = Workspace(_host_threads(threads))
         self.exact_tensor_sums = _asks_for_exact_sums() if exact_tensor_sums is None else exact_tensor_sums
         self.caches = WarmCaches()

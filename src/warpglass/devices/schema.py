@@ -104,6 +104,7 @@ class Device:
 
     # Launch limits and occupancy.
     warp_size: Annotated[int, Unit("threads", 32, 64, power_of_two=True)]
+    alus_per_lane: Annotated[int, Unit("ALUs", 1, 5)] = 1  # The slots of a VLIW bundle.
     schedulers_per_sm: Annotated[int, Unit("schedulers", 1, 4, power_of_two=True)]
     max_warps_per_sm: Annotated[int, Unit("warps", 4, 64, step=4)]
     max_blocks_per_sm: Annotated[int, Unit("blocks", 1, 40)]
@@ -219,6 +220,11 @@ class Device:
     @property
     def launch_overhead_clocks(self) -> int:
         return round(self.launch_overhead_ns * self.sm_clock_mhz / 1000)
+
+    @property
+    def pointer_bytes(self) -> int:
+        """As kernels see them. PTX has 64-bit addresses for any board."""
+        return 8 if self.isa == "ptx" else self.address_bits // 8
 
     @property
     def issue_rate(self) -> float:

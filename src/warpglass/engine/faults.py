@@ -55,6 +55,9 @@ def error_for(execution: Execution, event: int, warp: Warp, lane: int, request: 
         return deadlock(execution, [warp.block])
     if event == Event.TRAP:
         return fault_at(execution, warp, lane, "trap", "the kernel executed a trap")
+    if event == Event.BAD_REGISTER:
+        what = "out-of-bounds access: a private array's index leads outside the registers that hold it"
+        return fault_at(execution, warp, lane, "out-of-bounds", what)
     if event == Event.BAD_MAP:
         return fault_at(execution, warp, lane, "trap", _BAD_MAP)
     if event == Event.BAD_JUMP:

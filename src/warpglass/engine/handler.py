@@ -307,6 +307,15 @@ class HandlerBuilder(Machine):
                 self._request.place("values").store(values.to(U64).spread(self.width))
             self._return(event, self._instruction.memory)
 
+    def enter_prelude(self, word: int) -> None:
+        self._warp["pc"] = self._instruction.memory.address
+        self._chain(Memory.at((self._instruction.place("words") + 4 * word).load(U64)))
+        self.builder.position_at_end(self.builder.append_basic_block())
+
+    def leave_prelude(self, word: int) -> None:
+        self._chain(Memory.at(self._warp["pc"]), (self._instruction.place("words") + 4 * word).load(U64))
+        self.builder.position_at_end(self.builder.append_basic_block())
+
     def finish(self) -> None:
         self._commit()
         self._go_on()
@@ -411,8 +420,8 @@ class HandlerBuilder(Machine):
     def _go_on(self) -> None:
         self._chain(self._instruction.memory + INSTRUCTION_SIZE)
 
-    def _chain(self, record: Memory) -> None:
-        entry = Fields(Instruction, record)["entry"]
+    def _chain(self, record: Memory, entry: Value | None = None) -> None:
+        entry = Fields(Instruction, record)["entry"] if entry is None else entry
         callee = self.builder.inttoptr(entry.ir, self._signature.as_pointer())
         arguments = [self._warp.memory.pointer, record.pointer, self.active.ir, self._context.memory.pointer]
         self.builder.ret(self.builder.call(callee, arguments, tail="musttail"))

@@ -2,12 +2,13 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from warpglass.engine.handler_store import handlers_for, leaving_handler
 from warpglass.engine.memory import Allocation, Arena, DeviceMemory
+from warpglass.engine.preludes import Preludes
 from warpglass.engine.state import (
     GUARD_WORD,
     INSTRUCTION_SIZE,
@@ -101,7 +102,7 @@ class Image:
         data[: len(segment.data)] = np.frombuffer(segment.data, np.uint8)
         for relocation in segment.relocations:
             address = self.linker.address_of(relocation.symbol) + relocation.addend
-            data[relocation.offset : relocation.offset + 8] = np.array([address], np.uint64).view(np.uint8)
+            data[relocation.offset :][: relocation.size] = list(address.to_bytes(relocation.size, "little"))
 
 
 class Executable:
@@ -130,10 +131,13 @@ class Executable:
         )
         # An instruction that cannot run is an error only if it is reached. So is running off the end.
         self.table = table_of(Instruction, len(instructions) + 1)
-        refuse = leaving_handler(Event.UNSUPPORTED)
-        entries = [refuse if index in self.refusals else each for index, each in enumerate(handlers)]
+        entries = [0 if isinstance(each, str) else each for each in handlers]
         self.table["entry"] = [*entries, leaving_handler(Event.BAD_JUMP)]
         self.table["words"][:-1] = [_words(index, each, width) for index, each in enumerate(instructions)]
+        self.preludes = Preludes(
+            instructions, self.table, self.refusals, width, partial(_words, 0, width=width)
+        )
+        self.table["entry"][list(self.refusals)] = leaving_handler(Event.UNSUPPORTED)
 
     @cached_property
     def stepping_table(self) -> np.ndarray:

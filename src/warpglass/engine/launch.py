@@ -199,6 +199,8 @@ class Execution:
         )
 
     def index_at(self, pc: int) -> int:
+        if (owner := self.executable.preludes.owner_at(pc)) is not None:
+            return owner
         return min((pc - self.launch.program) // INSTRUCTION_SIZE, self.launch.instruction_count - 1)
 
     def listed_at(self, pc: int) -> Listed:

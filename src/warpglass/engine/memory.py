@@ -17,6 +17,9 @@ from warpglass.native.structs import bytes_at, offset_of, size_of, zeroed
 # Allocations start on such a boundary with at least this much between them, so that an overrun finds nothing.
 _GAP = 1 << 21
 _ARENA_BYTES = 1 << 43
+# With 32-bit pointers there are two arenas, and the gap shrinks when they run short.
+_NARROW_VARIABLES, _NARROW_REST = range(1 << 24, 1 << 28), range(1 << 28, (1 << 32) - (1 << 24))
+_LEAST_GAP = 1 << 12
 
 
 class Arena(IntEnum):
@@ -42,7 +45,8 @@ class Allocation:
 
 
 class DeviceMemory:
-    def __init__(self, capacity: int) -> None:
+    def __init__(self, capacity: int, pointer_bytes: int = 8) -> None:
+        self.pointer_bytes = pointer_bytes
         self.capacity = capacity
         self.used_bytes = 0
         self.textures = TextureTable()
@@ -85,6 +89,8 @@ class DeviceMemory:
         if host_visible:
             address, cache_address = host, self._next_host_visible + host % 256
             self._next_host_visible = _after(cache_address + size)
+        elif self.pointer_bytes == 4:
+            address = cache_address = self._narrow_place(size, arena)
         else:
             last = self._allocations[bisect.bisect_left(self._starts, arena + _ARENA_BYTES) - 1]
             address = cache_address = (
@@ -105,6 +111,21 @@ class DeviceMemory:
         self._starts.insert(index, address)
         self._allocations.insert(index, allocation)
         return allocation
+
+    def _narrow_place(self, size: int, arena: Arena) -> int:
+        span = _NARROW_VARIABLES if arena == Arena.VARIABLES else _NARROW_REST
+        first, end = (bisect.bisect_left(self._starts, each) for each in (span.start, span.stop))
+        last = self._allocations[end - 1]
+        if (usual := max(_after(last.address + last.size), span.start)) + size <= span.stop:
+            return usual
+        ends = [
+            span.start,
+            *(_after(each.address + each.size, _LEAST_GAP) for each in self._allocations[first:end]),
+        ]
+        for start, limit in zip(ends, [*self._starts[first:end], span.stop], strict=True):
+            if start + size + _LEAST_GAP <= limit:
+                return start
+        raise OutOfMemory(f"there is no run of {size:,} free bytes among the GPU's 32-bit addresses")
 
     def release(self, allocation: Allocation) -> None:
         index = self._allocations.index(allocation, bisect.bisect_left(self._starts, allocation.address))
@@ -179,5 +200,5 @@ class DeviceMemory:
                 self.release(allocation)
 
 
-def _after(end: int) -> int:
-    return (end // _GAP + 2) * _GAP
+def _after(end: int, gap: int = _GAP) -> int:
+    return (end // gap + 2) * gap

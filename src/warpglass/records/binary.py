@@ -30,11 +30,12 @@ class Field:
 
 @dataclass(frozen=True)
 class Relocation:
-    """Eight bytes of data that the loader fills with a symbol's address."""
+    """Data that the loader fills with a symbol's address."""
 
     offset: int
     symbol: str  # A variable or a function, defined here or by the driver (vprintf).
     addend: int = 0
+    size: int = 8
 
 
 @dataclass(frozen=True)

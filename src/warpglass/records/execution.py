@@ -42,6 +42,7 @@ class Event(Index):
     BAD_JUMP = auto()
     OUT_OF_BOUNDS = auto()
     MISALIGNED = auto()
+    BAD_REGISTER = auto()  # An index into the registers leads past them.
     BAD_MAP = auto()  # A tensor map and the instruction that uses it do not fit.
     UNSUPPORTED_MAP = auto()
     BAD_TEXTURE = auto()  # (the uses asked of it), and each lane's handle.
@@ -155,6 +156,8 @@ class Schedule:
     constant: tuple[int, int] | None = None  # Bank and offset of a constant operand.
     matrix: MatrixWork | None = None
     route: str | None = None  # In the device's data, if not under the opcode's own name.
+    rounds: int = 1  # It holds its pipe so many times as long as its route says.
+    ends_clause: bool = False  # The warp then waits as after a taken branch.
     # AMD's wait counters, by number: those that count it until it is done, and how high it lets each stand.
     raises: tuple[int, ...] = ()
     limits: tuple[tuple[int, int], ...] = ()
@@ -195,6 +198,7 @@ class Decoded:
     is_masked: bool = False  # It runs in the lanes of the warp's lane mask, even if there is none.
     is_continuation: bool = False  # The second access of the instruction before, and so not counted.
     semantics: Semantics | None = None
+    prelude: "tuple[Decoded, ...]" = ()  # Handlers that run first. They neither jump nor reach memory.
 
 
 @dataclass(frozen=True)

@@ -180,10 +180,10 @@ class Profiler(Launcher):
 
     def _scalars(self, parameters: bytes) -> Hashable:
         """The arguments, with every pointer made alike. A binary does not say which they are."""
-        count = len(parameters) // 8
-        find = self.gpu.memory.find
-        words = struct.unpack_from(f"{count}Q", parameters)
-        return *(None if find(word) else word for word in words), parameters[8 * count :]
+        size, find = self.gpu.memory.pointer_bytes, self.gpu.memory.find
+        count = len(parameters) // size
+        words = struct.unpack_from(f"{count}{'Q' if size == 8 else 'I'}", parameters)
+        return *(None if find(word) else word for word in words), parameters[size * count :]
 
     def _scaled(self, group: _Group, shape: LaunchShape) -> float:
         """The group's time for another shape. Leaving SMs idle does not make a launch faster."""

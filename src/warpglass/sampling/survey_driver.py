@@ -58,8 +58,8 @@ def _trace(observer: Observer, part: Line) -> None:
 @compiled
 def _observe(observer: Observer, request: Request, relief: int) -> None:
     lanes = 0
-    for lane in range(request.width):  # Allocations lie above every window.
-        lanes |= int(request.values[lane] > CODE_WINDOW) << lane
+    for lane in range(request.width):  # Where there are windows, allocations lie above them.
+        lanes |= int(request.values[lane] > CODE_WINDOW or request.space == Space.GLOBAL) << lane
     lanes &= request.lanes
     is_answered = request.access == Access.ATOMIC or request.access == Access.LOAD
     observer.exchanges += int(lanes != 0 and is_answered and request.policy == Policy.COHERENT)

@@ -343,9 +343,9 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
 
     if event == Event.ACCESS:
         warp.pc = pc + INSTRUCTION_SIZE
-    elif warp.pc != pc + INSTRUCTION_SIZE or warp.active != active:
+    if warp.pc != pc + INSTRUCTION_SIZE or warp.active != active or timed.ends_clause:
         switched = event == Event.DIVERGE or warp.active & ~active != 0
-        jumped = warp.pc != pc + INSTRUCTION_SIZE or switched
+        jumped = warp.pc != pc + INSTRUCTION_SIZE or switched or timed.ends_clause != 0
         figures = thread.figures
         _hold(
             flight,

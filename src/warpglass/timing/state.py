@@ -134,6 +134,7 @@ class Timed(Struct):
     read_counter: U8
     role: U8
     is_masked: U8
+    ends_clause: U8
     is_beside: U8  # Other warps of its scheduler can issue in the same clock, on other pipes.
     raises: U8  # A mask of wait counters.
     has_limits: U8

@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from warpglass.devices.schema import Device
 from warpglass.runtime.opencl.calls import Query, text, uint, words
+from warpglass.toolchain.clang import machines
 
 VERSION = "OpenCL 1.2 warpglass"
 BUFFER_ALIGNMENT = 256  # Bytes. It holds for sub-buffers too.
@@ -13,20 +14,18 @@ _GPU = 4
 _DRIVER_VERSION = 0x102D  # It is slow to look up.
 _DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA = (1 << bit for bit in range(6))
 _READ_ONLY_CACHE, _READ_WRITE_CACHE = 1, 2
-_EXTENSIONS = (
-    "cl_khr_byte_addressable_store cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
-    "cl_khr_icd cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics"
-)
-_WIDE_EXTENSIONS = " cl_khr_fp64 cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"
 _VENDORS = {"AMD": (0x1002, "Advanced Micro Devices, Inc."), "NVIDIA": (0x10DE, "NVIDIA Corporation")}
 
 
 def answer(device: Device, platform: int, query: Query) -> None:
-    is_vliw = device.isa == "r600"  # Its compiler has no doubles, and its caches hold nothing written.
+    machine = machines.find(device.target)
+    is_vliw = device.alus_per_lane > 1  # Their caches hold nothing that is written.
     vendor_id, vendor = _VENDORS[device.vendor]
-    widths = {"CHAR": 16, "SHORT": 8, "INT": 4, "LONG": 2, "FLOAT": 4, "DOUBLE": 0}
+    widths = {"CHAR": 16, "SHORT": 8, "INT": 4, "LONG": 2, "FLOAT": 4}
     vector = {kind: uint(width if is_vliw else 1) for kind, width in widths.items()}
+    vector["DOUBLE"] = uint(machine.has_doubles)
     ieee = _DENORM | _INF_NAN | _TO_NEAREST | _TO_ZERO | _TO_INFINITY | _FMA
+    has_subnormals = machine.has_fma and not any("denormal" in each for each in machine.arguments)
     no, yes, zero = uint(0), uint(1), words(0)
     query.answer(
         0x1000,
@@ -38,7 +37,7 @@ def answer(device: Device, platform: int, query: Query) -> None:
         MAX_WORK_ITEM_SIZES=words(*device.max_block_dims),
         **{f"PREFERRED_VECTOR_WIDTH_{kind}": width for kind, width in vector.items()},
         MAX_CLOCK_FREQUENCY=uint(round(device.sm_clock_mhz)),
-        ADDRESS_BITS=uint(device.address_bits),
+        ADDRESS_BITS=uint(8 * device.pointer_bytes),
         MAX_READ_IMAGE_ARGS=no,
         MAX_WRITE_IMAGE_ARGS=no,
         MAX_MEM_ALLOC_SIZE=words(device.memory_bytes),
@@ -52,7 +51,7 @@ def answer(device: Device, platform: int, query: Query) -> None:
         MAX_SAMPLERS=no,
         MEM_BASE_ADDR_ALIGN=uint(8 * BUFFER_ALIGNMENT),
         MIN_DATA_TYPE_ALIGN_SIZE=uint(128),
-        SINGLE_FP_CONFIG=words(_INF_NAN | _TO_NEAREST if is_vliw else ieee),
+        SINGLE_FP_CONFIG=words(_INF_NAN | _TO_NEAREST | _FMA * machine.has_fma | _DENORM * has_subnormals),
         GLOBAL_MEM_CACHE_TYPE=uint(_READ_ONLY_CACHE if is_vliw else _READ_WRITE_CACHE),
         GLOBAL_MEM_CACHELINE_SIZE=uint(device.line_bytes),
         GLOBAL_MEM_CACHE_SIZE=words(device.l2_bytes),
@@ -73,9 +72,9 @@ def answer(device: Device, platform: int, query: Query) -> None:
         DRIVER_VERSION=text(version("warpglass") if query.name == _DRIVER_VERSION else ""),
         PROFILE=text("FULL_PROFILE"),
         VERSION=text(VERSION),
-        EXTENSIONS=text(_EXTENSIONS + _WIDE_EXTENSIONS * (not is_vliw)),
+        EXTENSIONS=text(" ".join(["cl_khr_icd", *machine.extensions])),
         PLATFORM=words(platform),
-        DOUBLE_FP_CONFIG=words(0 if is_vliw else ieee),
+        DOUBLE_FP_CONFIG=words(ieee * machine.has_doubles),
         HALF_FP_CONFIG=zero,
         PREFERRED_VECTOR_WIDTH_HALF=no,
         HOST_UNIFIED_MEMORY=no,

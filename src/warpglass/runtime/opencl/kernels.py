@@ -151,7 +151,7 @@ def enqueue_range(
         return x, y, z
 
     require(1 <= rank <= 3, Status.INVALID_WORK_DIMENSION)
-    starts, extents, limit = read(offset, 0), read(size, 1), 1 << cl.gpu.device.address_bits
+    starts, extents, limit = read(offset, 0), read(size, 1), 1 << 32
     require(size and all(0 < each < limit for each in extents), Status.INVALID_GLOBAL_WORK_SIZE)
     require(
         all(sum(pair) <= limit for pair in zip(starts, extents, strict=True)), Status.INVALID_GLOBAL_OFFSET

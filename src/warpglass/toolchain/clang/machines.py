@@ -44,6 +44,7 @@ def find(target: str) -> Machine:
     flushing = "-fdenormal-fp-math-f32=preserve-sign"
     if target in _TERASCALE:
         arguments: tuple[str, ...] = ("-triple", "r600--", "-target-cpu", target, flushing)
+        arguments += ("-fstack-size-section",)  # For the registers that private arrays take.
         return Machine(target, "r600", arguments, 4, target in _TERASCALE_WITH_FMA, False, False, False)
     if target in _FIRST_GCN or re.fullmatch(r"gfx[0-9a-f]{3,4}", target):
         arguments = ("-triple", "amdgcn-amd-amdhsa", "-target-cpu", target, "-mcode-object-version=5")

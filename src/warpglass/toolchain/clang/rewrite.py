@@ -107,6 +107,20 @@ def with_volatile_as_atomic(module: str) -> str:
     return re.sub(access, r'\1 atomic \2 syncscope("agent") monotonic\3', module)
 
 
+def without_unused_loads(module: str) -> str:
+    """Volatile ones, as of an atomic's result. The r600 back end breaks a kernel that ends with a load."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        def kept(load: re.Match[str]) -> str:
+            uses = re.findall(rf"{re.escape(load[1])}(?![\w.$-])", function.body)
+            return load[0] if len(uses) > 1 else ""
+
+        loads = r"^ *(%\S+) = load volatile .*addrspace\(1\).*\n"
+        return replace(function, body=re.sub(loads, kept, function.body, flags=re.MULTILINE))
+
+    return ir.edited(module, edit)
+
+
 def without_fences(module: str) -> str:
     """Takes out the markers that stand for fences on r600."""
     return re.sub(r'^.*call void asm sideeffect "fence".*\n', "", module, flags=re.MULTILINE)

@@ -110,10 +110,12 @@ def _generate(module: str, machine: Machine, language: str, scratch: Path) -> As
     }
     module = rewrite.with_hidden_parameters(module)
     if machine.isa == "r600":
-        module = rewrite.without_fences(module)
+        module = rewrite.without_unused_loads(rewrite.without_fences(module))
     elif machine.isa == "ptx" and language == "opencl":
         module = rewrite.as_cuda(module, kernels)
     text = _step(module, machine, scratch, "-disable-llvm-passes", "-fno-dwarf-directory-asm", "-S")
+    if "STORE_DWORD" in text:
+        text = _with_store_widths(text, machine, scratch)
     if machine.isa == "ptx":
         text = re.sub(r"^\.target \w+", f".target {machine.target}", text, count=1, flags=re.MULTILINE)
     return Assembly(machine.target, text, kernels, metadata.variables(), named=tuple(named))
@@ -170,6 +172,14 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
         what = f"the kernel {names.readable(kernel[1] or kernel[2])}" if kernel else "this program"
         raise CompileError(f"clang cannot build {what} for {machine.target}: {reason}") from None
     return _text(scratch / "output")
+
+
+def _with_store_widths(text: str, machine: Machine, scratch: Path) -> str:
+    """Cayman's stores of two and of four words print alike. The back end's own dump tells them apart."""
+    words = ["-O3", "-funroll-loops", "-disable-llvm-passes", "-S", "-mllvm", "-print-after=r600cf"]
+    dump = tool.run([*machine.arguments, *words, "input.ll", "-o", "output"], scratch)
+    widths = iter(re.findall(r"^\s*RAT_STORE_DWORD(\d+) ", dump, re.MULTILINE))
+    return re.sub(r"(STORE_DWORD T\d+)\S*,", lambda at: f"{at[1]}.{'XYZW'[: int(next(widths)) // 32]},", text)
 
 
 def _check_complete(module: str, machine: Machine, language: str) -> None:
