@@ -112,6 +112,7 @@ class _Job:
         output.with_suffix(".code").write_bytes(device_code)
         assert unit.host is not None
         words = [*cuda.host_side(unit.language, unit.target, unit.options, unit.host), *_OBJECT]
+        words.append("-fwrapv")  # Programs that overflow get what they get from g++.
         words += ["-fcuda-include-gpubinary", str(output.with_suffix(".code"))]
         words += ["-header-include-file", str(output.with_suffix(".headers"))]
         try:

@@ -131,6 +131,9 @@ def _optimised(module: str, machine: Machine, language: str, scratch: Path) -> s
     if language == "opencl" and (symbols := sorted(s for s in ir.undefined(module) if s.startswith("_Z"))):
         (scratch / "library.bc").write_bytes(_library(symbols, machine, scratch))
         linked = ["-mlink-builtin-bitcode", "library.bc"]
+        # Or LLVM would know them by name, and put in instructions that are less exact, or absent.
+        linked += ["-mllvm", "-amdgpu-simplify-libcall=false"]
+        linked += ["-mllvm", "-force-attribute=alwaysinline"]  # The library's lambdas too.
     return _step(module, machine, scratch, *linked, "-emit-llvm")
 
 
@@ -168,7 +171,7 @@ def _step(module: str, machine: Machine, scratch: Path, *words: str) -> str:
             r"Cannot select: .*\((volatile )?(load|store)(?!.*addrspace)", str(error)
         ):
             reason = "that GPU has no generic addresses, and it is not clear which memory a pointer leads to"
-        kernel = re.search(r"on function '@(\S+)'|In function: (\S+)", str(error))
+        kernel = re.search(r"on function '@(\S+)'|[Ii]n function:? (\S+)", str(error))
         what = f"the kernel {names.readable(kernel[1] or kernel[2])}" if kernel else "this program"
         raise CompileError(f"clang cannot build {what} for {machine.target}: {reason}") from None
     return _text(scratch / "output")
