@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from warpglass.api.kernel import dimensions
+from warpglass.api.kernel import Kernel, dimensions
 from warpglass.api.module import Module
 from warpglass.api.textures import Surface, Texture
 from warpglass.devices import catalogue, occupancy
@@ -17,6 +17,7 @@ from warpglass.engine.launch import Workspace
 from warpglass.engine.memory import DeviceMemory
 from warpglass.errors import Error
 from warpglass.records.binary import Binary
+from warpglass.report.throughput import Throughput
 from warpglass.timing.assembly import WarmCaches
 
 
@@ -79,6 +80,20 @@ class GPU:
         return occupancy.occupancy(
             self.device, math.prod(dimensions("block", block)), registers, shared_bytes
         )
+
+    def throughput(
+        self,
+        listing: str | Path | Kernel,
+        *,
+        function: str | None = None,
+        line: int | None = None,
+        warps: int | None = None,
+        clocks: int = 24,
+    ) -> Throughput:
+        """Loops SASS, or a kernel's hot loop, on one full SM. `line` picks a loop; `clocks` are charted."""
+        from warpglass.api.throughput import throughput
+
+        return throughput(self.device, listing, function, line, warps, clocks)
 
 
 def _asks_for_exact_sums() -> bool:

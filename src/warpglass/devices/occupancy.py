@@ -120,7 +120,9 @@ def registers_to_launch(device: Device, block_threads: int, registers: int) -> i
     if device.block_register_warps:
         warps = _round_up(warps_per_block(device, block_threads), device.block_register_warps)
         return _round_up(warps * device.warp_size * registers, device.register_unit)
-    warps = _round_up(warps_per_block(device, block_threads), device.schedulers_per_sm)
+    warps = _round_up(
+        warps_per_block(device, block_threads), device.launch_warp_multiple or device.schedulers_per_sm
+    )
     return warps * registers_per_warp(device, registers)
 
 

@@ -124,6 +124,8 @@ class Device:
     # AMD's SGPRs, which each wavefront has one set of. 0 where they do not limit occupancy.
     scalar_registers_per_sm: Annotated[int, Unit("registers", 0, 1 << 16)] = 0
     scalar_register_unit: Annotated[int, Unit("registers", 1, 128)] = 1
+    # If set, a block must fit with its warps rounded up to this: GP100 runs only what other Pascals can.
+    launch_warp_multiple: Annotated[int, Unit("warps", 0, 8)] = 0
     shared_bytes_per_sm: SharedBytes
     shared_bytes_per_block: SharedBytes  # Without opting in.
     shared_bytes_per_block_optin: SharedBytes
@@ -142,6 +144,8 @@ class Device:
     issue_width: Annotated[int, Unit("instructions", 1, 2)] = 1  # Independent ones of one warp, in one issue.
     warp_interval: Annotated[int, Unit("clocks", 1, 8)] = 1  # Between two issues of one warp.
     issues_by_pipe: Switch = False  # In one clock, each of a scheduler's pipes can take another warp.
+    # Warps take turns. Otherwise a scheduler stays with one, and then takes the youngest.
+    rotates_warps: Switch = False
     independent_threads: Switch = True  # Otherwise divergent paths run one after the other, from a stack.
     register_banks: Annotated[int, Unit("banks", 1, 4, power_of_two=True)]
     # Clocks in which an instruction must get its operands from the banks.

@@ -21,7 +21,7 @@ from warpglass.engine.state import (
 from warpglass.isa.front_ends import linker_for
 from warpglass.native.structs import aligned_copy, offset_of, table_of, zeroed
 from warpglass.records.binary import Binary, KernelInfo, Segment
-from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Decoded, Event, WordKind
+from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Decoded, Event, Program, WordKind
 
 # Where each kind of register starts in a warp, and how far apart they are.
 _PLACES = {
@@ -108,10 +108,10 @@ class Image:
 class Executable:
     """A kernel as a table of (handler, words)."""
 
-    def __init__(self, image: Image, info: KernelInfo) -> None:
+    def __init__(self, image: Image, info: KernelInfo, program: Program | None = None) -> None:
         self.image = image
         self.info = info
-        self.program = image.linker.program(info)
+        self.program = program or image.linker.program(info)
         self.banks: Mapping[int, np.ndarray] = image.banks_of(info)
         padded = [self.banks.get(bank, _EMPTY_BANK[:0]) for bank in range(CONSTANT_BANKS)]
         self.bank_addresses = np.array([(bank if bank.size else _EMPTY_BANK).ctypes.data for bank in padded])

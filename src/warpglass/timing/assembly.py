@@ -73,6 +73,7 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "has_levels": device.global_cache == "none" or "tlb_l1" in device.caches or "tlb_l2" in device.caches,
         "scheduler_warps": device.max_warps_per_sm // device.schedulers_per_sm,
         "issues_jointly": device.issue_width > 1
+        or device.rotates_warps
         or any(pipe.schedulers > 1 for pipe in device.pipes.values())
         or any(route.is_alone for route in device.routes.values()),
         "store_window": 2 * device.dram_latency,

@@ -1,4 +1,4 @@
-"""What follows an issue where a scheduler dispatches two instructions, or shares its pipes with another."""
+"""What follows an issue where a scheduler dispatches two instructions, shares pipes, or rotates its warps."""
 
 from warpglass.engine.state import INSTRUCTION_SIZE
 from warpglass.native.primitives import compiled
@@ -6,7 +6,7 @@ from warpglass.records.counters import Stall
 from warpglass.records.execution import Role
 from warpglass.timing.pipes import choose_warp, is_queued
 from warpglass.timing.scoreboard import TIME_SHIFT, latest_operand
-from warpglass.timing.state import Flight, Scheduler, Sm, Thread, Timed
+from warpglass.timing.state import SCHEDULER_WARPS, Flight, Scheduler, Sm, Thread, Timed
 
 
 @compiled
@@ -23,6 +23,15 @@ def _can_follow(thread: Thread, flight: Flight, first: Timed, second: Timed, tim
         and min(scheduler.free[second.first], scheduler.free[second.second]) <= time
         and latest_operand(flight, second) >> TIME_SHIFT <= time
     )
+
+
+@compiled
+def _send_to_back(scheduler: Scheduler, position: int) -> None:
+    age = scheduler.age[position]
+    for other in range(SCHEDULER_WARPS):
+        scheduler.age[other] -= int(scheduler.age[other] > age)
+    scheduler.age[position] = SCHEDULER_WARPS - 1
+    scheduler.favourite = -1
 
 
 @compiled
@@ -45,4 +54,6 @@ def follow_issue(thread: Thread, sm: Sm, scheduler: Scheduler, position: int, ti
         sm.turn = scheduler.index
     else:
         sm.turn = sm.last_sharer if sm.last_sharer else sm.turn
+        if figures.rotates_warps:
+            _send_to_back(scheduler, position)
         choose_warp(scheduler)

@@ -60,6 +60,7 @@ class Figures(Struct):
     schedulers_per_sm: int
     issue_interval: int
     issue_width: int
+    rotates_warps: int
     register_read_window: int
     branch_latency: int
     divergence_latency: int
@@ -100,7 +101,7 @@ class Figures(Struct):
     caches_global: int  # In L1.
     is_uncached: int
     has_levels: int  # Beyond the SM, that `l2` does not model.
-    issues_jointly: int  # An issue can bring a second with it, or affect another scheduler.
+    issues_jointly: int  # Or in turns: `dual_issue` follows each issue.
     scoreboard_size: int  # Entries for each warp.
     store_window: int
     slices_per_partition: int

@@ -25,6 +25,7 @@ _FILES = {
 _PREDICATE_FILES = {"PR": WordKind.PREDICATE, "UPR": WordKind.UNIFORM_PREDICATE}
 _COUNTERS = {f"SB{number}": number for number in range(6)}
 _NO_COUNTER = 7
+PLAIN_CONTROL = 0x7F1 << 105  # One stall cycle and no counters.
 
 
 class _Words:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from warpglass.errors import Unsupported
-from warpglass.isa.sass.decode import decode
+from warpglass.isa.sass.decode import PLAIN_CONTROL, decode
 from warpglass.isa.sass.driver_constants import driver_constants, shared_base
 from warpglass.isa.sass.listing import Line, Listing, parse_listing
 from warpglass.isa.sass.matrix_shapes import Numerics
@@ -24,10 +24,9 @@ from warpglass.records.execution import (
 _CALLED = re.compile(r"CALL\.ABS\S* `\(([^()\s]+)\)")
 _WIDEST_OPERAND = 8  # In registers.
 _DRAIN_COUNTER = 5
-_PLAIN_CONTROL = 0x7F1 << 105  # One stall cycle and no counters.
 # A function that the driver supplies: the call itself, then a return as the ABI has it.
 _HOST_STUB = Listing(
-    (Line(0, "HOSTCALL", _PLAIN_CONTROL), Line(INSTRUCTION_BYTES, "RET.ABS.NODEC R20 0x0", _PLAIN_CONTROL)),
+    (Line(0, "HOSTCALL", PLAIN_CONTROL), Line(INSTRUCTION_BYTES, "RET.ABS.NODEC R20 0x0", PLAIN_CONTROL)),
     {},
 )
 
