@@ -62,7 +62,8 @@ def test_a_side_that_fails_ends_it_with_its_code(folder):
 
 
 def test_saved_profiles(folder, capsys):
-    assert main(["compare", "old.json", "new.json"]) == 0
+    assert main(["compare", "old.json", "new.json", "--html", "c.html"]) == 0
+    assert "new.json" in (folder / "c.html").read_text()
     assert "old.json is 2.0x as fast as new.json." in capsys.readouterr().out
 
 

@@ -65,7 +65,7 @@ def test_impossible_launches(command, arguments, message):
 def test_the_list_has_every_board(command):
     output = command("gpus")
     assert sorted(line.split()[0] for line in output.splitlines()[1:]) == names()
-    assert re.search(r"h100 +H100 SXM5 80 GB +sm_90 +132 +1980 +66.9 +3352 +80\n", output)
+    assert re.search(r"h100 +H100 SXM5 80 GB +sm_90 +132 +1980 +66.9 +3352 +80 +\S", output)
 
 
 def test_a_board_shows_every_figure_with_its_origin(command):
@@ -81,3 +81,29 @@ def test_text_from_a_device_file_is_not_markup(command, tmp_path):
     output = command("gpus", path)
     assert "[/x] :smile:" in output
     assert re.search(r"sm_count +2 +SMs +measured +\[/y\]", output)
+
+
+@pytest.mark.parametrize("name", names())
+def test_every_board_has_a_drawing_with_straight_edges_and_all_its_pipes(command, name):
+    drawing = [line for line in command("gpus --part sm", name).splitlines() if line.startswith(("+", "|"))]
+    assert {len(line) for line in drawing} == {81}
+    assert set(load(name).pipes) <= set(" ".join(drawing).split())
+
+
+@pytest.mark.parametrize(
+    ("name", "facts"),
+    [  # From the makers' specifications.
+        ("gtx460", ["7 SMs x 48 cores = 336 cores: 907 GFLOP/s", "56 TMUs", "37.8 Gtexel/s", "32 of the 48"]),
+        ("gtx470", ["448 cores: 1,089 GFLOP/s", "215 W", "608 MHz for the schedulers", "640 KiB of L2"]),
+        ("gtx280", ["through 8 cores in 4 clocks", "602 MHz for the texture units", "uncached 440"]),
+        ("rtx5090", ["21,760 cores", "with carry IADD3 64", "Integer add IADD 128", "multiply IMAD 64"]),
+        (
+            "hd5650m",
+            ["5 compute units x 16 processing elements x 5 ALUs = 400 ALUs: 360 G", "20 TMUs", "8 ROPs"],
+        ),
+        ("hd6970", ["x 4 ALUs = 1,536 ALUs: 2,703 GFLOP/s", "wavefronts of 64 work-items"]),
+    ],
+)
+def test_the_sheet_agrees_with_the_specification(command, name, facts):
+    sheet = " ".join(command("gpus", name).split())
+    assert [fact for fact in facts if fact not in sheet] == []

@@ -39,7 +39,7 @@ def test_the_same_work_on_a_faster_board(monkeypatch):
     slow = streaming(8)
     monkeypatch.setattr(handmade, "BOARD", changed(handmade.BOARD, memory_bandwidth_gbs=200))
     text = why(slow, streaming(8, bytes_per_cycle=200))
-    assert "the same, 8.00 MB. Its peak is 100 GB/s on A and 200 GB/s on B." in text
+    assert "the same, 8.00 MB. The peak is 100 GB/s on A and 200 GB/s on B." in text
 
 
 def test_a_pipe_is_explained_by_sms_rate_and_clock_and_by_the_share_reached(monkeypatch):

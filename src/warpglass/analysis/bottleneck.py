@@ -9,7 +9,7 @@ from warpglass.analysis.causes import Code
 from warpglass.analysis.facts import Facts
 from warpglass.records.counters import Count, Stall
 from warpglass.report.results import Bound, culprit
-from warpglass.report.words import STALL_MEANINGS, count, duration, percent, place, ratio, size
+from warpglass.report.words import STALL_MEANINGS, count, duration, percent, pipe_work, place, ratio, size
 
 _SATURATED = 0.6  # Of the cycles in which blocks run.
 _MOSTLY_OVERHEAD, _MUCH_OVERHEAD = 0.5, 0.25  # Of the whole time.
@@ -23,21 +23,9 @@ _SUBJECTS = {
     "l1": ("L1 and shared memory bandwidth", "their data stage is"),
     "issue": ("Instruction issue", "the schedulers are"),
     "dispatch": ("The rate of starting blocks", "the dispatcher is"),
-}
-_PIPE_WORK = {
-    "alu": "integer and logic",
-    "aluheavy": "logic, shifts and three-input adds",
-    "alulite": "adds, compares and moves",
-    "fma": "FP32 and integer multiplies",
-    "fmaheavy": "integer multiplies and half of FP32",
-    "fp16": "half precision",
-    "fp64": "double precision",
-    "tensor": "matrix products",
-    "xu": "special functions and conversions",
-    "lsu": "loads, stores and shuffles",
-    "tex": "textures and surfaces",
-    "adu": "constant loads and barriers",
-    "cbu": "branches",
+    PIPE + "cores": ("Arithmetic", "the cores are"),
+    PIPE + "extra": ("Arithmetic that only some of the cores can do", "they are"),
+    PIPE + "tex": ("The rate of texture fetches", "the texture units are"),
 }
 _L1_CAUSES = (causes.bank_conflicts, causes.uncoalesced, causes.local_memory)
 _RESOURCE_CAUSES: dict[str, tuple[causes.Cause, ...]] = {
@@ -46,6 +34,7 @@ _RESOURCE_CAUSES: dict[str, tuple[causes.Cause, ...]] = {
     "crossbar": (causes.uncoalesced_in_l2, causes.local_memory),
     "l1": _L1_CAUSES,
     "dispatch": (),
+    "issue": (causes.idle_lanes, causes.unpaired),
 }
 _GLOBAL_CAUSES = (causes.uncoalesced, causes.local_memory)
 _STALL_CAUSES: dict[Stall, tuple[causes.Cause, ...]] = {
@@ -99,7 +88,7 @@ def _saturated(facts: Facts, bounds: Sequence[Bound], code: Code) -> str:
 
     top, *others = bounds
     pipe = top.resource.removeprefix(PIPE)
-    work = f" ({_PIPE_WORK[pipe]})" if pipe in _PIPE_WORK else ""
+    work = f" ({purpose})" if (purpose := pipe_work(pipe, facts.device.isa)) else ""
     subject, actor = _SUBJECTS.get(top.resource, (f"The {top.title}{work}", "it is"))
     sentence = f"{subject} is the limit: {actor} busy {busy(top)} of the time"
     if found := cause(top):

@@ -7,6 +7,7 @@ from warpglass.records.counters import Total
 from warpglass.report.results import Bound
 
 PIPE = "pipe_"
+_TITLES = {"cores": "cores", "extra": "shared cores", "tex": "texture units"}
 _WORK = "operations"  # One for each lane of an instruction, so that warps of any width compare.
 
 
@@ -23,7 +24,7 @@ def find_bounds(facts: Facts) -> tuple[Bound, ...]:
         Bound(
             "issue",
             "issue slots",
-            facts.executed / facts.schedulers,
+            facts.issue_cycles / facts.schedulers,
             facts.executed * device.warp_size,
             _WORK,
         ),
@@ -40,9 +41,13 @@ def _pipe_bounds(facts: Facts) -> Iterator[Bound]:
     """A pipe whose work could all go to another bounds nothing alone, so the two count together."""
     wholes: dict[tuple[str, ...], str] = {halves: name for name, halves in PIPE_HALVES.items()}
     choices = {tuple(sorted(route.pipes)) for route in facts.device.routes.values()}
+    # A pipe that shares its name with the whole is only ever shown as that.
+    choices -= {(name,) for name, halves in PIPE_HALVES.items() if halves in choices}
     for pipes in sorted(choices):
         if len(pipes) == 1 or any((pipe,) not in choices for pipe in pipes):
             name = wholes.get(pipes, "+".join(pipes))
             work = sum(int(facts.measurement.pipe_instructions.get(pipe, 0)) for pipe in pipes)
             cycles = facts.pipe_cycles(*pipes)
-            yield Bound(PIPE + name, f"{name} pipe", cycles, work * facts.device.warp_size, _WORK)
+            yield Bound(
+                PIPE + name, _TITLES.get(name, f"{name} pipe"), cycles, work * facts.device.warp_size, _WORK
+            )

@@ -87,6 +87,20 @@ def idle_lanes(facts: Facts, code: Code) -> str | None:
     return None
 
 
+def unpaired(facts: Facts, code: Code) -> str | None:
+    """Only where there are more cores than single issues can fill."""
+    device = facts.device
+    singly = device.schedulers_per_sm * device.warp_size / device.issue_interval
+    cores = device.results_per_clock("FFMA") if "FFMA" in device.routes else 0
+    paired = ratio(facts.executed * device.issue_interval, facts.issue_cycles) - 1
+    if cores <= singly or paired >= _NOTABLE:
+        return None
+    return (
+        f"only {percent(max(paired, 0))} of their issues carry a second, independent instruction, "
+        f"without which they fill {singly:g} of an SM's {cores:g} cores"
+    )
+
+
 def few_warps(facts: Facts, code: Code) -> str | None:
     slots, allowed = facts.device.max_warps_per_sm, facts.occupancy.warps_per_sm
     resident = ratio(facts.warp_cycles, facts.active_cycles)

@@ -9,8 +9,8 @@ from warpglass.records.binary import KernelInfo
 from warpglass.records.counters import Access, Count, Measurement, Space, Stall, Total, Traffic
 from warpglass.records.launch import LaunchShape
 
-# On the board these pipes are halves of the one that Nsight Compute names.
-PIPE_HALVES = {"fma": ("fmaheavy", "fmalite")}
+# On the board these pipes are halves of the one that a report names.
+PIPE_HALVES = {"fma": ("fmaheavy", "fmalite"), "cores": ("cores", "extra")}
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ class Facts:
     def executed(self) -> int:
         return self.counts[Count.EXECUTED]
 
+    @property
+    def issue_cycles(self) -> int:
+        """Summed over schedulers. An issue takes two on a hot clock, and may carry two instructions."""
+        return self.stalls[Stall.SELECTED]
+
     @cached_property
     def stalls(self) -> dict[Stall, int]:
         return dict(zip(Stall, self.measurement.stalls.sum(axis=0).tolist(), strict=True))
@@ -117,7 +122,9 @@ class Facts:
 
     def pipes(self, name: str) -> list[str]:
         """The board's pipes behind one of Nsight Compute's; none if it has no such pipe."""
-        return [pipe for pipe in (name, *PIPE_HALVES.get(name, ())) if pipe in self.device.pipes]
+        return [
+            pipe for pipe in dict.fromkeys((name, *PIPE_HALVES.get(name, ()))) if pipe in self.device.pipes
+        ]
 
     def pipe_cycles(self, *pipes: str) -> float:
         """Busy cycles of one copy of these pipes, on average."""

@@ -64,8 +64,8 @@ def _memory_percent(f: Facts) -> float:
 
 
 def _sm_percent(f: Facts) -> float:
-    pipes = (f.pipe_cycles(*f.pipes(name)) for name in _PIPES if f.pipes(name))
-    return _percent(max(f.executed / f.schedulers, *pipes), f.cycles)
+    pipes = (f.pipe_cycles(*f.pipes(name)) for name in {*_PIPES, *f.device.pipes} if f.pipes(name))
+    return _percent(max(f.issue_cycles / f.schedulers, *pipes), f.cycles)
 
 
 def _speed_of_light() -> Iterator[Declaration]:
@@ -143,8 +143,7 @@ def _pipe(name: str) -> Iterator[Declaration]:
         return sum(int(f.measurement.pipe_instructions.get(pipe, 0)) for pipe in pipes)
 
     def of_peak_rate(f: Facts, pipes: list[str]) -> float:
-        described = [f.device.pipes[pipe] for pipe in pipes]
-        lanes = sum(pipe.lanes * (1 if pipe.per_sm else f.device.schedulers_per_sm) for pipe in described)
+        lanes = sum(f.device.pipes[pipe].lanes * f.device.pipe_copies(pipe) for pipe in pipes)
         return _percent(instructions(f, pipes) * f.device.warp_size, lanes * f.active_cycles)
 
     yield f"sm__inst_executed_pipe_{name}.sum", "inst", MODELLED, if_present(instructions)
@@ -167,12 +166,17 @@ def _compute() -> Iterator[Declaration]:
     yield "sm__inst_executed.avg.per_cycle_active", "inst/cycle", MODELLED, per_active_cycle
     yield "sm__inst_executed.avg.per_cycle_elapsed", "inst/cycle", MODELLED, per_elapsed_cycle
     yield "sm__inst_issued.avg.per_cycle_active", "inst/cycle", MODELLED, per_active_cycle
-    yield f"sm__inst_issued.{ACTIVE}", "%", MODELLED, lambda f: _of_active(f, f.executed / f.schedulers)
+    yield (
+        f"sm__inst_issued.{ACTIVE}",
+        "%",
+        MODELLED,
+        lambda f: _of_active(f, f.executed / f.schedulers / f.device.issue_rate),
+    )
     yield (
         f"sm__issue_active.{ELAPSED}",
         "%",
         MODELLED,
-        lambda f: _percent(f.executed / f.schedulers, f.cycles),
+        lambda f: _percent(f.issue_cycles / f.schedulers, f.cycles),
     )
     for name in _PIPES:
         yield from _pipe(name)
@@ -249,9 +253,9 @@ def _scheduler() -> Iterator[Declaration]:
         return f.stalls[Stall.SELECTED] + f.stalls[Stall.NOT_SELECTED]
 
     # Estimated, because the model keeps active cycles for each SM and not for each scheduler.
-    yield "smsp__issue_active.avg.per_cycle_active", "", ESTIMATED, per_cycle(lambda f: f.executed)
-    yield f"smsp__issue_active.{ACTIVE}", "%", ESTIMATED, per_cycle(lambda f: 100 * f.executed)
-    idle = per_cycle(lambda f: 100 * (f.scheduler_cycles - f.executed))
+    yield "smsp__issue_active.avg.per_cycle_active", "", ESTIMATED, per_cycle(lambda f: f.issue_cycles)
+    yield f"smsp__issue_active.{ACTIVE}", "%", ESTIMATED, per_cycle(lambda f: 100 * f.issue_cycles)
+    idle = per_cycle(lambda f: 100 * (f.scheduler_cycles - f.issue_cycles))
     yield f"smsp__issue_inst0.{ACTIVE}", "%", ESTIMATED, idle
     yield "smsp__warps_active.avg.per_cycle_active", "warp", ESTIMATED, per_cycle(lambda f: f.warp_cycles)
     yield "smsp__warps_eligible.avg.per_cycle_active", "warp", ESTIMATED, per_cycle(eligible)

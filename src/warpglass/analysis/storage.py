@@ -30,7 +30,7 @@ def load(path: FilePath) -> Profile | list[LaunchGroup]:
     raise Error(f"{path} is damaged: it holds neither a profile nor launch groups.")
 
 
-def load_groups(path: json.FilePath) -> list[LaunchGroup]:
+def load_groups(path: FilePath) -> list[LaunchGroup]:
     """What was saved, with a single profile as a group of one launch."""
     saved = load(path)
     return saved if isinstance(saved, list) else [LaunchGroup(saved)]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from warpglass.report.results import Group
 
 _INTERRUPTED = 130
-_FOR_ONE_REPORT = ("saved", "csv", "section", "metrics", "all_reports")
+_FOR_ONE_REPORT = ("saved", "csv", "section", "metrics", "all_reports", "perfetto", "view")
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
         epilog="Other options, such as --kernel, --kernel-name, --sample and -D, are those of `profile`.",
         allow_abbrev=False,
     )
-    parser.set_defaults(run=run, compiler_words=[])
+    parser.set_defaults(run=run, compiler_words=[], perfetto=None)
     add = parser.add_argument
     add("--gpu", action="append", default=[], metavar="NAME", help="a board or a TOML file; it repeats")
     add(
@@ -62,17 +62,17 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     )
     add("--arg", action="append", default=[], help=argparse.SUPPRESS)  # A side's own replace the first's.
     add("--json", type=Path, metavar="FILE", help="also save the comparison")
+    add("--html", type=Path, metavar="FILE", help="also write it as one offline page")
 
 
 def run(args: argparse.Namespace) -> int:
-    from warpglass.cli.profile import _check_writable
+    from warpglass.cli.profile import check_outputs
     from warpglass.report import json, matches, terminal
 
     sides = _sides(args)
     inputs = [Path(each) for side in sides for each in (*side.files, *side.kernel_arguments, side.gpu or "")]
-    if args.json:
-        _check_writable(args.json, inputs)
-    profiled, status = _profile_all(sides)
+    check_outputs(args, inputs, "json", "html")
+    profiled, status = _profile_all(sides, () if args.html else ("--no-advice",))
     if len(profiled) < 2:
         messages.error("fewer than two sides have a profile, so there is nothing to compare.")
         return status or Error.exit_code
@@ -80,6 +80,11 @@ def run(args: argparse.Namespace) -> int:
     try:
         if args.json:
             json.write_document(args.json, matches.FORMAT, matches.VERSION, {"comparison": comparison})
+        if args.html:
+            from warpglass.report import html
+
+            html.render_comparison(comparison).save(args.html)
+            messages.note(f"Wrote {args.html}")
     finally:
         print(f"\n{terminal.render_comparison(comparison)}")
     return status
@@ -97,7 +102,7 @@ def _as_written(args: argparse.Namespace, label: str = "") -> _Side:
     words = list(args.compiler_words)
     asked = parse(["profile", *words])
     if any(getattr(asked, name) for name in _FOR_ONE_REPORT):
-        raise Error("--import, --csv, --section, --metrics and --all-reports are for warpglass profile only")
+        raise Error("options that choose a report, such as --csv, --section and --view, are for profile only")
     files = [name for name, _, _ in parsed(asked.compiler_words) if not name.startswith("-")]
     for file in files:
         if not Path(file).is_file():
@@ -116,8 +121,8 @@ def _changed(first: _Side, changes: str) -> _Side:
         args = parse(["compare", *shlex.split(changes)])
     except ValueError as error:
         raise Error(f"cannot split --versus {changes!r} into words: {error}") from None
-    if args.versus or args.json or len(args.gpu) > 1:
-        raise Error("--versus describes one side, so it cannot hold --versus, --json or a second --gpu")
+    if args.versus or args.json or args.html or len(args.gpu) > 1:
+        raise Error("--versus describes one side, so it cannot hold --versus, an output or a second --gpu")
     own = _as_written(args, changes.strip())
     return _Side(
         own.label or "unchanged",
@@ -171,7 +176,7 @@ def _unicode(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _profile_all(sides: Sequence[_Side]) -> tuple[dict[str, Sequence[Group]], int]:
+def _profile_all(sides: Sequence[_Side], options: Sequence[str]) -> tuple[dict[str, Sequence[Group]], int]:
     """The sides that gave profiles, and the first exit code that was not 0."""
     from warpglass.analysis.storage import load_groups
     from warpglass.devices import catalogue
@@ -186,7 +191,9 @@ def _profile_all(sides: Sequence[_Side]) -> tuple[dict[str, Sequence[Group]], in
         if len(profiled) + len(sides) - place < 2:
             break
         groups, code = (
-            (saved[side.label], 0) if side.is_saved else _profile(replace(side, gpu=side.gpu or usual))
+            (saved[side.label], 0)
+            if side.is_saved
+            else _profile(replace(side, gpu=side.gpu or usual), options)
         )
         if groups:
             profiled[side.label] = groups
@@ -197,7 +204,7 @@ def _profile_all(sides: Sequence[_Side]) -> tuple[dict[str, Sequence[Group]], in
     return profiled, status
 
 
-def _profile(side: _Side) -> tuple[Sequence[Group], int]:
+def _profile(side: _Side, options: Sequence[str]) -> tuple[Sequence[Group], int]:
     """In a process of its own, because a script's CUDA libraries can be started on one GPU only."""
     from warpglass.analysis.storage import load_groups
 
@@ -206,7 +213,7 @@ def _profile(side: _Side) -> tuple[Sequence[Group], int]:
         saved = Path(folder, "profile.json")
         words = [*side.files, *side.options, *(f"--arg={each}" for each in side.kernel_arguments)]
         words += [f"--gpu={side.gpu}"] if side.gpu else []
-        words += ["--quiet", "--no-advice", "--json", str(saved), "--", *side.program_arguments]
+        words += [*options, "--quiet", "--json", str(saved), "--", *side.program_arguments]
         with subprocess.Popen([sys.executable, "-P", "-m", "warpglass", "profile", *words]) as child:
             try:
                 code = child.wait()

@@ -86,14 +86,12 @@ def run(args: argparse.Namespace) -> int:
     choice = _choice(args)
     selection = select(args.section, args.metrics)
     if args.saved:
-        _check_outputs(args, [args.saved], "html", "perfetto")
+        check_outputs(args, [args.saved], "html", "perfetto")
         _deliver(_imported(args, choice), args, selection, args.saved.name)
         return 0
 
     what = subject.identify(args)
-    _check_outputs(
-        args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto"
-    )
+    check_outputs(args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto")
     profiler = Profiler(subject.open_gpu(args, timing=True), choice, _print_row)
     try:
         status = subject.execute(what, args, profiler)
@@ -129,7 +127,7 @@ def _choice(args: argparse.Namespace) -> Choice:
     )
 
 
-def _check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str) -> None:
+def check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str) -> None:
     files = {f"--{name}": file for name in ("json", "html", "perfetto") if (file := getattr(args, name))}
     if len({file.resolve() for file in files.values()}) < len(files):
         raise Error(f"{' and '.join(files)} each need a file of their own")

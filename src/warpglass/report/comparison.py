@@ -66,7 +66,7 @@ def reason(one: Labelled, other: Labelled) -> str:
 
 def _limit(side: Labelled) -> str:
     name = limit(side.result)
-    return f"the {name}" if name.endswith((" pipe", "tail", "links")) else name
+    return f"the {name}" if name.endswith((" pipe", "tail", "links", "cores", "units")) else name
 
 
 def _bound(side: Labelled, resource: str) -> Bound | None:
@@ -118,9 +118,10 @@ def _by_resource(slow: Labelled, fast: Labelled, resource: str) -> Iterator[str]
             yield f"For its size, that work is {cost} as costly for {slow.label}."
     else:
         peaks = (_peak(side, rate, ours) for side, rate in zip(sides, rates, strict=True))
-        yield f"Its peak is {series(peaks)}."
+        yield f"The peak is {series(peaks)}."
     busy = [ratio(_seconds(side, resource), _running_seconds(side)) for side in sides]
-    if _differ(*busy, factor=_REACHED) and slow.result.limited_by == fast.result.limited_by:
+    is_shared = slow.result.limited_by == fast.result.limited_by
+    if _differ(*busy, factor=_REACHED) and (is_shared or busy[0] < busy[1]):
         idler = sides[busy[1] < busy[0]]
         yield (
             f"{slow.label} reaches {percent(busy[0])} of its peak and {fast.label} {percent(busy[1])}; "

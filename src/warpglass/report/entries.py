@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from warpglass.report.results import Divergence, Group, Kind, Result, culprit
 from warpglass.report.sections import Section
+from warpglass.report.terms import translate
 from warpglass.report.words import STALL_MEANINGS, count, duration, gain, percent, place, ratio, series, size
 
 _SLOTS = {"warps": "warp slots", "blocks": "block slots"}
@@ -22,6 +23,7 @@ class Bar:
     name: str
     share: float
     note: str
+    is_quoted: bool = False  # It is the user's text.
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,15 @@ class Entry:
     kind: Kind
     text: str
     bars: tuple[Bar, ...] = ()
+
+
+def in_terms_of(isa: str, entry: Entry) -> Entry:
+    """With the words that the board's maker uses."""
+    bars = (
+        bar if bar.is_quoted else replace(bar, name=translate(bar.name, isa), note=translate(bar.note, isa))
+        for bar in entry.bars
+    )
+    return replace(entry, text=translate(entry.text, isa), bars=tuple(bars))
 
 
 def opening(group: Group) -> Iterator[Entry]:
@@ -283,10 +294,14 @@ def _stalls(result: Result) -> Iterator[Entry]:
 def _lines(result: Result) -> Iterator[Entry]:
     total = sum(result.stalls.values())
     if any(line.line is not None for line in result.lines):
-        bars = [Bar(place(line), ratio(line.warp_cycles, total), _clip(line.text)) for line in result.lines]
+        bars = [
+            Bar(place(line), ratio(line.warp_cycles, total), _clip(line.text), True) for line in result.lines
+        ]
         yield Entry("Lines", "modelled", "Where warps spend their cycles:", _largest(bars))
     else:
-        bars = [Bar(f"{i.address:#06x}", ratio(i.warp_cycles, total), i.text) for i in result.instructions]
+        bars = [
+            Bar(f"{i.address:#06x}", ratio(i.warp_cycles, total), i.text, True) for i in result.instructions
+        ]
         yield Entry("Lines", "modelled", "Compile with -lineinfo for lines. By instruction:", _largest(bars))
 
 

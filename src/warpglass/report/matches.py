@@ -1,11 +1,13 @@
 """Two or more runs of a program, with their kernels lined up. These fields are also the JSON format."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from warpglass.report.comparison import Labelled, reason, verdict
 from warpglass.report.results import Group, Kind, Result
+from warpglass.report.terms import common_isa, translate
 
 FORMAT = "warpglass-comparison"
 VERSION = 1
@@ -76,5 +78,8 @@ def _explain(one: Entrant, other: Entrant) -> str:
         sentences.append(
             f"{one.side} launches it {one.launches:,} times and {other.side} {other.launches:,}."
         )
-    sentences.append(reason(Labelled(one.side, one.profile), Labelled(other.side, other.profile)))
+    # The sides' names are the user's, so they go in after the words have been translated.
+    why = reason(Labelled("{0}", one.profile), Labelled("{1}", other.profile))
+    why = translate(why, common_isa(each.profile.board.isa for each in (one, other)))
+    sentences.append(re.sub(r"\{([01])\}", lambda found: (one, other)[int(found[1])].side, why))
     return " ".join(sentences)

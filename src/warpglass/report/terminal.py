@@ -14,6 +14,7 @@ from warpglass.report import comparison, entries, words
 from warpglass.report.matches import Comparison, Match
 from warpglass.report.results import Group, Kind, Result
 from warpglass.report.sections import DEFAULT, TITLES, Selection
+from warpglass.report.terms import common_isa, translate
 
 MARKS: dict[Kind, str] = {"counted": "=", "modelled": "~", "estimated": "?"}
 _LEGEND = "= counted from the machine code   ~ modelled   ? estimated"
@@ -90,6 +91,7 @@ def render_comparison(compared: Comparison, file: TextIO | None = None, width: i
 
 def _match(match: Match) -> Iterator[RenderableType]:
     entrants, results = match.entrants, [entrant.profile for entrant in match.entrants]
+    isa = common_isa(result.board.isa for result in results)
     name = " / ".join(dict.fromkeys(result.kernel_name for result in results))
     table = Table(
         *(Column(words.printable(each), overflow="fold") for each in (name, *(e.side for e in entrants))),
@@ -103,14 +105,17 @@ def _match(match: Match) -> Iterator[RenderableType]:
     table.add_row("Limited by", *map(words.limit, results))
     if len(entrants) > 1:
         for row in comparison.rows(results):
-            table.add_row(words.printable(row.label), *row.values)
+            table.add_row(words.printable(translate(row.label, isa)), *row.values)
     yield table
     yield ""
     notes = _grid(Column(style="bold cyan", max_width=2 * _LABEL_WIDTH, overflow="fold"))
     for reason in match.reasons:
         notes.add_row("Why", Text(words.printable(reason), "bold"))
     for entrant in entrants:
-        notes.add_row(words.printable(entrant.side), words.printable(entrant.profile.bottleneck))
+        notes.add_row(
+            words.printable(entrant.side),
+            words.printable(translate(entrant.profile.bottleneck, entrant.profile.board.isa)),
+        )
     yield notes
     yield ""
 
@@ -144,12 +149,12 @@ def capture(
 
 
 def _report(group: Group, selection: Selection) -> Iterator[RenderableType]:
-    result = group.profile
+    result, isa = group.profile, group.profile.board.isa
     yield Text.assemble((words.launch(result), "bold"), f" on {words.printable(result.board.title)}")
-    yield from _statements(entries.opening(group), "bold")
+    yield from _statements(entries.opening(group), isa, "bold")
     if not selection and result.advice is not None:
         yield ""
-        yield from _statements(entries.advice(result))
+        yield from _statements(entries.advice(result), isa)
     for paragraph in entries.PARAGRAPHS:
         statements = [
             replace(entry, kind=result.kind_of(entry.kind, section))
@@ -159,7 +164,7 @@ def _report(group: Group, selection: Selection) -> Iterator[RenderableType]:
         ]
         if statements:
             yield ""
-            yield from _statements(statements)
+            yield from _statements(statements, isa)
     for section in selection.sections:
         names = [name for name, reading in result.readings.items() if reading.section == section]
         yield from _metric_list(TITLES[section], names, result)
@@ -168,8 +173,8 @@ def _report(group: Group, selection: Selection) -> Iterator[RenderableType]:
     yield Text(f"\n{_LEGEND}\n{words.caveat(result.board)}", "dim")
 
 
-def _statements(statements: Iterable[entries.Entry], style: str = "") -> Iterator[RenderableType]:
-    for entry in statements:
+def _statements(statements: Iterable[entries.Entry], isa: str, style: str = "") -> Iterator[RenderableType]:
+    for entry in (entries.in_terms_of(isa, each) for each in statements):
         row = _grid(Column(width=_LABEL_WIDTH, style="bold cyan"), Column(width=1, style="dim"))
         row.add_row(entry.label, MARKS[entry.kind], Text(words.printable(entry.text), style))
         yield row

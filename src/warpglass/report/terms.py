@@ -1,6 +1,7 @@
 """AMD's words for what NVIDIA calls warps, blocks and SMs."""
 
 import re
+from collections.abc import Iterable
 
 _AMD_WORDS = {
     "shared memory": "LDS",
@@ -20,6 +21,11 @@ _WORD = re.compile(rf"(?<![\w./\\-])({'|'.join(_AMD)})(s?)(?![\w(<]|[\w-]*\.\w)"
 def terms(isa: str) -> dict[str, str]:
     """The words to replace for a board with this instruction set."""
     return _AMD if isa in ("gcn", "r600") else {}
+
+
+def common_isa(isas: Iterable[str]) -> str:
+    """Whose words to use for several boards at once: AMD's only if all are AMD's."""
+    return min(isas, key=lambda isa: bool(terms(isa)))
 
 
 def translate(text: str, isa: str) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
+from warpglass.devices.accuracy import KnownError
 from warpglass.records.launch import Dim3
 from warpglass.report.results import Advice, Board, Counters, Instruction, Result
+from warpglass.report.terms import translate
 
 # Each completes "warps are ...".
 STALL_MEANINGS = {
@@ -27,11 +29,43 @@ STALL_MEANINGS = {
     "tex_throttle": "waiting for room in the texture unit's queue",
     "drain": "finishing their stores after exit",
 }
+_PIPE_WORK = {
+    "alu": "integer and logic",
+    "aluheavy": "logic, shifts and three-input adds",
+    "alulite": "adds, compares and moves",
+    "fma": "FP32 and integer multiplies",
+    "fmaheavy": "integer multiplies and half of FP32",
+    "fp16": "half precision",
+    "fp64": "double precision",
+    "tensor": "matrix products",
+    "xu": "special functions and conversions",
+    "lsu": "loads, stores and shuffles",
+    "tex": "textures and surfaces",
+    "adu": "constant loads and barriers",
+    "cbu": "branches",
+    "uniform": "values that a whole warp shares",
+    "cores": "FP32 and integer arithmetic",
+    "extra": "cores that schedulers share",
+    "valu": "vector arithmetic",
+    "salu": "scalar arithmetic",
+    "matrix": "matrix products",
+    "branch": "branches",
+    "vmem": "global loads and stores",
+    "smem": "scalar loads",
+    "lds": "shared memory",
+    "rat": "global stores and atomics",
+    "sequencer": "steps through a clause",
+}
 
 
 def ratio(part: float, whole: float) -> float:
     """A quotient that is 0 when there is nothing to divide by, as Nsight Compute's are."""
     return part / whole if whole else 0.0
+
+
+def pipe_work(name: str, isa: str) -> str:
+    """What a pipe is for, or nothing if it has a name of the user's."""
+    return "all arithmetic, in VLIW bundles" if (name, isa) == ("alu", "r600") else _PIPE_WORK.get(name, "")
 
 
 def printable(text: str) -> str:
@@ -56,6 +90,11 @@ def duration(seconds: float) -> str:
 
 def size(nbytes: float) -> str:
     return _scaled(nbytes, ("B", "kB", "MB", "GB", "TB"))
+
+
+def binary_size(nbytes: int) -> str:
+    step = min(max(nbytes.bit_length() - 1, 0) // 10, 3)
+    return f"{nbytes / 1024**step:.4g} {('B', 'KiB', 'MiB', 'GiB')[step]}"
 
 
 def amount(number: float) -> str:
@@ -97,7 +136,7 @@ def launch(result: Result) -> str:
 def limit(result: Result) -> str:
     """The bottleneck in a word or three."""
     titles = {"blocks": "too few blocks"} | {bound.resource: bound.title for bound in result.bounds}
-    return printable(titles.get(result.limited_by, result.limited_by))
+    return printable(translate(titles.get(result.limited_by, result.limited_by), result.board.isa))
 
 
 def place(code: Counters) -> str:
@@ -117,17 +156,20 @@ def gain(advice: Advice, seconds: float) -> str:
 
 def caveat(board: Board) -> str:
     """How far to trust the time."""
-    if board.isa == "ptx":
+    return trust(board.name, board.isa, board.known_error, len(board.estimated_figures))
+
+
+def trust(name: str, isa: str, known: KnownError | None, estimates: int) -> str:
+    if isa == "ptx":
         return (
-            f"Estimated from PTX, not from the machine code that {printable(board.name)} would run, so "
+            f"Estimated from PTX, not from the machine code that {printable(name)} would run, so "
             "instructions, registers and time are all approximate."
         )
-    if known := board.known_error:
+    if known:
         return (
-            f"Timing on {printable(board.name)} is off by {percent(known.mean)} on average and "
+            f"Timing on {printable(name)} is off by {percent(known.mean)} on average and "
             f"{percent(known.worst)} at worst, over {known.cases} {printable(known.kind)}."
         )
-    estimates = len(board.estimated_figures)
-    return f"Timing on {printable(board.name)} has not been validated against silicon" + (
+    return f"Timing on {printable(name)} has not been validated against silicon" + (
         f" ({count(estimates, 'estimated figure')})." if estimates else "."
     )

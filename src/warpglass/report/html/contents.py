@@ -10,7 +10,7 @@ from msgspec import Raw, structs
 
 from warpglass.report import comparison, entries, json, words
 from warpglass.report.results import Group, Result
-from warpglass.report.terms import terms, translate
+from warpglass.report.terms import common_isa, terms, translate
 
 _MOST_BYTES = 4_500_000  # With the scripts and the comparisons, a page stays under 5 MB.
 _MOST_COMPARED = 200  # Pairs of profiles, the nearest first.
@@ -127,8 +127,7 @@ def _differences(shown: Sequence[Shown]) -> Iterator[tuple[str, dict[str, Any]]]
     pairs = ((first, first + apart) for apart in range(1, count) for first in range(count - apart))
     for pair in islice(pairs, _MOST_COMPARED):
         results = [shown[index].group.profile for index in pair]
-        isas = {result.board.isa for result in results}
-        isa = min(isas) if all(map(terms, isas)) else "sass"
+        isa = common_isa(result.board.isa for result in results)
         reason = comparison.reason(*map(comparison.Labelled, ("{0}", "{1}"), results))
         rows = [(translate(row.label, isa), *row.values) for row in comparison.rows(results)]
         yield f"{pair[0]},{pair[1]}", {"reason": translate(reason, isa), "rows": rows}
