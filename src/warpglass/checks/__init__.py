@@ -1,0 +1,1 @@
+"""`check`: runs a launch beside shadow state, and explains what goes wrong."""
