@@ -37,6 +37,8 @@ from warpglass.records.execution import (
     Policy,
 )
 
+_OBSERVER = ir.FunctionType(U64.llvm(), [U64.llvm()])
+
 
 class Lanes(NamedTuple):
     """Which lanes a handler works on."""
@@ -338,6 +340,8 @@ class HandlerBuilder(Machine):
         observed = self._context["is_observed"] != 0
         if fast is not None:
             may_try = ~observed if is_timed_event else observed == observed
+            if fields["access"] == Access.STORE and address.space == Space.SHARED:
+                may_try = self._context["leaves_stores"] == 0
             with when(may_try & (self.enabled == -1) if self._is_quick else may_try, likely=True):
                 if not is_timed_event:
                     with when(observed, likely=False):
@@ -353,13 +357,17 @@ class HandlerBuilder(Machine):
     def _tiles(self, addresses: Value, count: int, access: Access, is_request: bool) -> TileAccess:
         tiles = TileAccess(self._warp, self._context, addresses, count)
         wrong = tiles.outside | tiles.misaligned
-        with when((wrong != 0) | (self._context["is_observed"] != 0) & is_request, likely=False):
+        watcher = self._context["is_observed" if is_request else "on_tiles"]
+        with when((wrong != 0) | (watcher != 0), likely=False):
             address = Address(Space.SHARED, self._constant(0, U64), addresses)
             self._describe(address, ROW_BYTES, {"access": access, "lanes": tiles.lanes})
             for event, lanes in ((Event.OUT_OF_BOUNDS, tiles.outside), (Event.MISALIGNED, tiles.misaligned)):
                 with when(lanes != 0):
                     self._context["stopped_lane"] = first_lane(lanes)
                     self.leave(event, lanes=lanes)
+            if not is_request:
+                callee = self.builder.inttoptr(watcher.ir, _OBSERVER.as_pointer())
+                self.builder.call(callee, [self._context["observer"].ir])
         return tiles
 
     def _start_over_in_general(self) -> None:

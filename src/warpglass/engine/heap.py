@@ -10,6 +10,7 @@ class Heap:
     """First fit. The books are kept outside device memory, so all of it can be handed out."""
 
     def __init__(self, address: int, size: int) -> None:
+        self.address = address
         self._lock = threading.Lock()
         self._holes = [(address, address + size)]  # Sorted, and never adjacent.
         self._ends: dict[int, int] = {}
@@ -19,6 +20,10 @@ class Heap:
         other = Heap(0, 0)
         other._holes, other._ends = self._holes.copy(), self._ends.copy()
         return other
+
+    def blocks(self) -> list[tuple[int, int]]:
+        """The address and the size of each that is allocated."""
+        return [(start, end - start) for start, end in self._ends.items()]
 
     def allocate(self, size: int, alignment: int = _ALIGNMENT) -> int:
         """An address, or 0 if there is no room."""

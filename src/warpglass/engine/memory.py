@@ -50,6 +50,7 @@ class DeviceMemory:
         self.capacity = capacity
         self.used_bytes = 0
         self.textures = TextureTable()
+        self.heap_floor = 0  # No lower address of Arena.HEAP is handed out again.
         self._starts = [0]
         self._allocations = [Allocation(0, 0, np.empty(0, np.uint8))]
         self._abandoned: list[Allocation] = []
@@ -93,9 +94,8 @@ class DeviceMemory:
             address = cache_address = self._narrow_place(size, arena)
         else:
             last = self._allocations[bisect.bisect_left(self._starts, arena + _ARENA_BYTES) - 1]
-            address = cache_address = (
-                _after(last.address + last.size) if last.address >= arena else int(arena)
-            )
+            end = max(last.address + last.size, self.heap_floor)
+            address = cache_address = _after(end) if end >= arena else int(arena)
         allocation = Allocation(address, size, data)
         index, count = bisect.bisect_right(self._starts, address), len(self)
         if count + 1 == len(self.regions):

@@ -63,6 +63,9 @@ class Runner(Driver):
         worker.context.is_observed = 1
         return worker
 
+    def opened_slots(self) -> int:
+        return min(self._queue.next_slot[0], self.execution.launch.slot_count)
+
     def suspect_waiting(self) -> None:
         self._queue.is_eager = 1
 
@@ -74,7 +77,7 @@ class Runner(Driver):
             return []
         for worker in self._workers:
             worker.visits = 0
-        return self.execution.resident_blocks(self._queue.next_slot[0])
+        return self.execution.resident_blocks(self.opened_slots())
 
     def _new_worker(self) -> Worker:
         worker = Worker.new(queue=self._queue)

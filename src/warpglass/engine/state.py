@@ -234,6 +234,9 @@ class Context(Struct):
     launch: Launch
     budget: int  # Backward branches left in this turn.
     is_observed: int  # Handlers describe every access, and leave those that other SMs can see to the driver.
+    leaves_stores: int  # Those to shared memory too.
+    on_tiles: int  # If set, on_tiles(observer) sees those that are not an instruction's one access.
+    observer: int
     has_polled: int
     stopped_warp: Warp  # Whose event ended up in Python.
     stopped_lane: int

@@ -177,6 +177,7 @@ class Semantics:
     scope: str | None = None  # warp, cta, cluster, gpu or sys.
     is_aligned: bool = False  # A barrier that all lanes of a warp must reach at the same instruction.
     compares: bool = False  # An atomic that writes only if it finds the expected value.
+    exchanges: bool = False  # One that writes the same, whatever it finds.
     groups: tuple[str, ...] = ()  # "copies" (cp.async), "bulk" or "products" (wgmma).
     groups_left: int = 0  # That a wait leaves in flight.
 

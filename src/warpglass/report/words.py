@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from warpglass.devices.accuracy import KnownError
+from warpglass.records.findings import printable as printable
 from warpglass.records.launch import Dim3
 from warpglass.report.results import Advice, Board, Counters, Instruction, Result
 from warpglass.report.terms import translate
@@ -66,11 +67,6 @@ def ratio(part: float, whole: float) -> float:
 def pipe_work(name: str, isa: str) -> str:
     """What a pipe is for, or nothing if it has a name of the user's."""
     return "all arithmetic, in VLIW bundles" if (name, isa) == ("alu", "r600") else _PIPE_WORK.get(name, "")
-
-
-def printable(text: str) -> str:
-    """The user's text, with whatever could steer a terminal or start a new row spelt out."""
-    return "".join(c if c.isprintable() else " " if c == "\t" else ascii(c)[1:-1] for c in text)
 
 
 def count(number: float, noun: str) -> str:

@@ -151,7 +151,8 @@ def note_access(checker: Checker, request: Request, lanes: int, writes: bool) ->
     stamp = new_stamp(checker, Agent.THREAD) | scope << SCOPE_SHIFT | site.is_demoted * DEMOTED
     synchronises = scope != Scope.WEAK and not site.is_glance
     checker.size = request.size
-    checker.reads = int(request.access == Access.LOAD or (is_update and not site.exchanges))
+    # A scalar load may fetch more words than the code wants.
+    checker.reads = int((request.access == Access.LOAD and not request.is_scalar) or (is_update and not site.exchanges))
     is_answered = request.access == Access.LOAD or request.access == Access.ATOMIC
     checker.observes = int(synchronises and is_answered and not site.is_demoted)
     touch_lanes(checker, request.space, request.values, lanes, stamp | WRITES * writes)
@@ -166,7 +167,10 @@ def _drop_bad_lanes(checker: Checker, context: Context) -> int:
     """Reports lanes that would fault, and lets the rest go on. Those that load get zeros."""
     request, warp = context.request, checker.warp
     space = request.space
-    while fault := locate(context, warp):
+    while True:
+        fault = locate(context, warp)
+        if not fault:
+            return Event.NONE
         lane = context.stopped_lane
         checker.bad_accesses += 1
         if request.space != space or checker.bad_accesses > _MOST_BAD_ACCESSES:
@@ -179,7 +183,6 @@ def _drop_bad_lanes(checker: Checker, context: Context) -> int:
         if request.access == Access.LOAD and request.policy < Policy.COPY and not request.is_uniform:
             for word in range(min(request.size + 3 >> 2, 4)):
                 uint32s(warp.address + request.place)[word * request.width + lane] = 0
-    return Event.NONE
 
 
 @compiled
@@ -223,7 +226,8 @@ def perform_access(checker: Checker, context: Context) -> int:
     """Event.ACCESS, in the driver's place. Returns a fault that the launch cannot go on from, if any."""
     request, warp = context.request, checker.warp
     asked, site = request.lanes, checker.sites[checker.marks[checker.instruction].site]
-    if fault := _drop_bad_lanes(checker, context):
+    fault = _drop_bad_lanes(checker, context)
+    if fault:
         return fault
     if request.policy >= Policy.COPY:
         _copy(checker, request, asked)

@@ -135,9 +135,10 @@ def _update(checker: Checker, pool: Pool, cell: Cell, stamp: int, span: int, add
         if not is_plain_write and old != stamp and not (is_alike and first_unordered(checker, old, stamp, span) < 0):
             others[kept] = old
             kept += 1
+    rival = _rival(checker, others, kept, stamp) if kept >= 2 else -1
     if is_plain_write:
         cell.write = stamp
-    elif kept >= 2 and (rival := _rival(checker, others, kept, stamp)) >= 0:
+    elif rival >= 0:
         others[rival] = stamp
     else:
         _append(pool, cell, kept, stamp)

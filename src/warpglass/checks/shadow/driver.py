@@ -97,15 +97,16 @@ def step(checker: Checker) -> int:
         mark = checker.marks[checker.instruction]
         if mark.join:
             checker.strand.joined[mark.join] |= warp.active
-        if checker.sites[mark.site].action:
-            _act(checker, mark)
         checker.serial += 1
         event = call(checker.handlers[checker.instruction].entry, warp.address, warp.pc, warp.active, context.address)
+        if checker.sites[mark.site].action:
+            _act(checker, mark)
         is_described, request.is_described = request.is_described, 0
         if event != Event.NONE:
             checker.instruction = (warp.pc - program) // INSTRUCTION_SIZE
         if event == Event.ACCESS:
-            if fault := perform_access(checker, context):
+            fault = perform_access(checker, context)
+            if fault:
                 return fault
             warp.pc += INSTRUCTION_SIZE
             if request.access == Access.ATOMIC:
@@ -116,7 +117,7 @@ def step(checker: Checker) -> int:
             return event
         elif not is_described:
             continue
-        elif request.space != Space.TEXTURE:
+        elif request.space != Space.TEXTURE and mark.site:
             note_access(checker, request, request.lanes, request.access != Access.LOAD)
         context.budget -= 1
         if _by_chance(checker, _ODDS_OF_PAUSING):

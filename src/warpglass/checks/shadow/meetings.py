@@ -134,9 +134,10 @@ def enter_collective(checker: Checker, request: Request) -> None:
         for lane in range(NARROW):
             if group >> lane & 1:
                 strand.members[lane], strand.collectives[lane] = members, checker.instruction
+        others = members & request.lanes & ~group
         if group & ~members:
             report(checker, Problem.OUTSIDE_MASK, stamp + lowest_bit(group & ~members), 0, members)
-        elif others := members & request.lanes & ~group:
+        elif others:
             report(checker, Problem.OTHER_MASK, stamp + lowest_bit(group), stamp + lowest_bit(others), members)
 
 
@@ -153,7 +154,8 @@ def leave_collective(checker: Checker) -> None:
         strand.syncing &= ~group
         checker.instruction = strand.collectives[first]
         mark = checker.marks[checker.instruction]
-        if absent := strand.joined[mark.awaited] & members:
+        absent = strand.joined[mark.awaited] & members
+        if absent:
             stamp = new_stamp(checker, Agent.THREAD)
             report(checker, Problem.SKIPPED_COLLECTIVE, stamp + first, stamp + lowest_bit(absent), members)
         if checker.sites[mark.site].syncs_warp:

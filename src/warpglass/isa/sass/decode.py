@@ -9,6 +9,7 @@ from warpglass.isa.sass.listing import Line
 from warpglass.isa.sass.matrix_shapes import Numerics, matrix_work
 from warpglass.isa.sass.operands import Operand, parse_operands
 from warpglass.isa.sass.operation import DECLARATIONS, Form, Shape, declare
+from warpglass.isa.sass.semantics import semantics_of
 from warpglass.isa.sass.texture_operands import plain_operands
 from warpglass.records.counters import Listed
 from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Decoded, Role, Schedule, WordKind
@@ -123,9 +124,8 @@ def decode(
     schedule = _schedule(line, name, modifiers, operands)
     form = Form(name, modifiers, shapes, numerics if schedule.matrix else Numerics())
     words = tuple(collected.words)
-    return Decoded(
-        form, partial(declare, form), words, guard, negated, modifiers, role, schedule, listed, refusal
-    )
+    parts = form, partial(declare, form), words, guard, negated, modifiers, role, schedule, listed, refusal
+    return Decoded(*parts, semantics=semantics_of(name, modifiers, operands))
 
 
 def _schedule(line: Line, name: str, modifiers: tuple[str, ...], operands: tuple[Operand, ...]) -> Schedule:

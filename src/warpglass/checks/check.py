@@ -1,0 +1,38 @@
+"""Checks one launch."""
+
+from collections.abc import Callable, Sequence
+
+from warpglass.checks.explain import Explainer
+from warpglass.checks.launch import CheckedRun
+from warpglass.checks.ledger import Ledger
+from warpglass.checks.naming import Namer
+from warpglass.checks.options import Options
+from warpglass.checks.sites import Sites
+from warpglass.engine.launch import Execution
+from warpglass.errors import KernelFault
+from warpglass.records.binary import Field
+from warpglass.records.findings import Findings
+from warpglass.records.launch import Watch
+
+
+def check_launch(
+    execution: Execution,
+    parameters: bytes,
+    fields: Callable[[], Sequence[Field]],
+    sites: Sites,
+    ledger: Ledger,
+    options: Options,
+    watch: Watch,
+) -> tuple[Findings, KernelFault | None]:
+    """Also gives the fault that ended the launch, if one did. `fields` is asked only to name a finding."""
+    run, fault = CheckedRun(execution, watch, sites, ledger, options), None
+    try:
+        run.run()
+    except KernelFault as error:
+        fault = error
+    if fault and fault.kind == "timeout" and not run.reports():
+        raise fault
+    found = []
+    if fault or run.reports():
+        found = Explainer(run, sites, Namer(execution, fields(), parameters, ledger), ledger).findings(fault)
+    return options.sift(found, sites.rules.unchecked), fault

@@ -1,0 +1,131 @@
+"""A kernel's instructions, as the checker's compiled code needs them."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from warpglass.checks import flow
+from warpglass.checks.options import Rules
+from warpglass.checks.shadow.state import Action, Agent, Mark, Scope, Site
+from warpglass.engine.handler_store import leaving_handler
+from warpglass.engine.image import Executable, place_of
+from warpglass.native.structs import aligned_copy, table_of
+from warpglass.records.counters import Listed
+from warpglass.records.execution import Decoded, Event, Role, Semantics, WordKind
+
+_SCOPES = {"warp": Scope.BLOCK, "cta": Scope.BLOCK, "cluster": Scope.CLUSTER}
+_ACTIONS = {"fence": Action.FENCE, "commit": Action.COMMIT, "wait": Action.WAIT, "drain": Action.DRAIN}
+_AGENTS = {"copies": Agent.COPIES, "bulk": Agent.BULK, "products": Agent.PRODUCTS}
+_QUIET_ROLES = (Role.PLAIN, Role.BRANCH, Role.SETUP)
+_UNTOLD = Semantics("access")
+_BARRIER_FLAGS = re.compile(r"\bbarrier\s*\(\s*CLK_(LOCAL|GLOBAL)_MEM_FENCE\s*\)")
+_MOST_GROUPS_LEFT = 63
+_LONGEST_GLANCE = 16  # Instructions from a load to the loop whose compare-and-swap it starts off.
+
+
+class Sites:
+    """`excerpt` gives an instruction's line of source, if that can be had."""
+
+    def __init__(self, executable: Executable, rules: Rules, excerpt: Callable[[Listed], str | None]) -> None:
+        self.rules = rules
+        self.excerpt = excerpt
+        self._instructions = instructions = executable.program.instructions
+        self._loops = flow.loops(instructions)
+        told = [each.semantics for each in instructions if each.semantics]
+        has_fence = any(each.kind == "fence" and each.scope for each in told)
+        # A volatile access is a relaxed atomic. But where nothing could make a flag of it, two are a race.
+        self._demotes_volatile = not any(map(self._polls, self._loops)) and (rules.is_sass or not has_fence)
+        orders = [each for each in told if each.order in ("release", "acq_rel", "sc") and each.scope]
+        # Whether threads can order accesses other than by all meeting: in global, and in shared memory.
+        self.has_flags = has_fence or any(_scope(each) == Scope.DEVICE for each in orders)
+        self.has_handshakes = self.has_flags or bool(orders) or executable.info.barriers > 1
+
+        self.marks = table_of(Mark, len(instructions) + 1)
+        self.instructions = [0]  # The first of each site.
+        numbers: dict[object, int] = {}
+        described: list[dict[str, int]] = [{}]
+        stops = np.zeros(len(instructions) + 1, bool)
+        for index, decoded in enumerate(instructions):
+            if decoded.role in _QUIET_ROLES and not decoded.semantics and not self._may_be_barrier(decoded):
+                continue
+            fields, listed = self._fields(index), decoded.listed
+            key = (listed.file, listed.line) if listed.line else index, *fields.items()
+            if key not in numbers:
+                numbers[key] = len(described)
+                described.append(fields)
+                self.instructions.append(index)
+            mark = self.marks[index]
+            mark["site"], mark["is_negated"] = numbers[key], decoded.guard_negated
+            mark["guard"] = place_of(*decoded.guard) if decoded.guard else 0
+            stops[index : index + 2] |= decoded.role not in _QUIET_ROLES or bool(fields["action"])
+        self.table = table_of(Site, len(described))
+        for row, fields in zip(self.table, described, strict=True):
+            for name, value in fields.items():
+                row[name] = value
+        self.chain = aligned_copy(executable.table)
+        self.chain["entry"][stops] = leaving_handler(Event.NONE)
+
+    def _may_be_barrier(self, decoded: Decoded) -> bool:
+        """For code that tells no semantics."""
+        return "BAR" in decoded.listed.text.upper()
+
+    def _fields(self, index: int) -> dict[str, int]:
+        decoded = self._instructions[index]
+        told = decoded.semantics or _UNTOLD
+        flags = self.rules.is_opencl and _BARRIER_FLAGS.findall(self.excerpt(decoded.listed) or "")
+        is_glance = self._is_glance(index)
+        is_proxy_fence = told.kind == "fence" and not told.scope
+        return {
+            "action": Action.NONE if is_proxy_fence else _ACTIONS.get(told.kind, Action.NONE),
+            "scope": Scope.DEVICE if is_glance else _scope(told),
+            "acquires": told.order in ("acquire", "acq_rel", "sc"),
+            "releases": told.order in ("release", "acq_rel", "sc"),
+            "is_demoted": told.order == "volatile" and self._demotes_volatile,
+            "is_glance": is_glance,
+            "compares": told.compares,
+            "exchanges": told.exchanges,
+            "is_aligned": told.is_aligned or (not decoded.semantics and not self.rules.is_sass),
+            "has_members": told.kind in ("collective", "warp_barrier"),
+            "syncs_warp": told.kind == "warp_barrier",
+            "skips_global": flags == ["LOCAL"],
+            "skips_shared": flags == ["GLOBAL"],
+            "agents": sum(1 << _AGENTS[each] for each in told.groups),
+            "groups_left": min(told.groups_left, _MOST_GROUPS_LEFT),
+        }
+
+    def _is_glance(self, index: int) -> bool:
+        """The CUDA guide's own atomicAdd reads plainly, and then swaps in a loop until that read holds."""
+        decoded = self._instructions[index]
+        if not _is_load(decoded) or (decoded.semantics or _UNTOLD).order != "weak":
+            return False
+        for later in range(index + 1, min(index + _LONGEST_GLANCE, len(self._instructions))):
+            if _is_access(self._instructions[later]):
+                swaps = (self._instructions[later].semantics or _UNTOLD).compares
+                return swaps and any(later in loop for loop in self._loops)
+        return False
+
+    def _polls(self, loop: range) -> bool:
+        """Whether a loop does nothing with memory but read the same volatile places again."""
+        body: Sequence[Decoded] = self._instructions[loop.start : loop.stop]
+        accesses = [each for each in body if _is_access(each)]
+        if not accesses or not all(_is_load(each) and _is_volatile(each) for each in accesses):
+            return False
+        results = {each.words[0] for each in body if each.words and each.words[0][0] == WordKind.REGISTER}
+        return all(results.isdisjoint(each.words[1:]) for each in accesses)
+
+
+def _scope(told: Semantics) -> Scope:
+    return Scope.WEAK if told.order == "weak" else _SCOPES.get(told.scope or "", Scope.DEVICE)
+
+
+def _is_access(decoded: Decoded) -> bool:
+    return decoded.role == Role.MEMORY and "LDC" not in decoded.listed.opcode
+
+
+def _is_load(decoded: Decoded) -> bool:
+    return decoded.role == Role.MEMORY and decoded.listed.opcode.upper().startswith("LD")
+
+
+def _is_volatile(decoded: Decoded) -> bool:
+    return (decoded.semantics or _UNTOLD).order == "volatile"
