@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from warpglass.api.tensor_map import TensorMap
     from warpglass.devices.catalogue import names as gpus
     from warpglass.records.window import Window
+    from warpglass.records.findings import Finding
     from warpglass.tuning.results import Sweep, load_sweep
     from warpglass.tuning.tuner import Tuner
 
@@ -22,6 +23,7 @@ __all__ = [
     "GPU",
     "CompileError",
     "Error",
+    "Finding",
     "Kernel",
     "KernelFault",
     "LaunchError",
@@ -41,6 +43,7 @@ __all__ = [
 
 # Imported on first use, so that commands which need no engine start at once.
 _HOMES = {
+    "Finding": "records.findings.Finding",
     "GPU": "api.gpu.GPU",
     "Kernel": "api.kernel.Kernel",
     "Module": "api.module.Module",

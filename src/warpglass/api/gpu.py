@@ -4,8 +4,9 @@ import math
 import os
 import threading
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from warpglass.errors import Error
 from warpglass.records.binary import Binary
 from warpglass.report.throughput import Throughput
 from warpglass.timing.assembly import WarmCaches
+
+if TYPE_CHECKING:
+    from warpglass.checks.ledger import Ledger
 
 
 class GPU:
@@ -45,6 +49,13 @@ class GPU:
 
     def __repr__(self) -> str:
         return f"GPU({self.device.name!r})"
+
+    @cached_property
+    def ledger(self) -> "Ledger":
+        """What `check` remembers from launch to launch."""
+        from warpglass.checks.ledger import Ledger
+
+        return Ledger(self.memory)
 
     def compile(
         self,

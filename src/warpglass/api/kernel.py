@@ -1,8 +1,9 @@
 """A kernel, and the ways to launch it."""
 
+import logging
 import numbers
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -18,9 +19,10 @@ from warpglass.devices.occupancy import occupancy
 from warpglass.engine.image import Executable, Image
 from warpglass.engine.launch import Execution
 from warpglass.engine.runner import Runner
-from warpglass.errors import LaunchError
+from warpglass.errors import KernelFault, LaunchError
 from warpglass.records.binary import Field, KernelInfo
 from warpglass.records.counters import Measurement
+from warpglass.records.findings import Findings
 from warpglass.records.launch import Dim3, LaunchShape, Watch
 from warpglass.records.window import DEFAULT_WINDOW, Window
 from warpglass.sampling.predictor import Predictor, size_estimator
@@ -30,7 +32,9 @@ from warpglass.timing.simulator import Simulator
 
 if TYPE_CHECKING:
     from warpglass.analysis.profile import Profile
+    from warpglass.api.checking import Examiner
     from warpglass.api.module import Module
+    from warpglass.checks.options import Options
 
 Extent = int | Sequence[int]
 _UNWATCHED = Watch()
@@ -132,6 +136,45 @@ class Kernel:
         with self._packed(args) as parameters:
             return self._predict(self._execution(shape, parameters), _watch(timeout, detail), advise)
 
+    def check(
+        self,
+        grid: Extent,
+        block: Extent,
+        args: Sequence[Any] = (),
+        shared_bytes: int = 0,
+        timeout: float | None = None,
+        *,
+        cluster: Extent = 1,
+        cooperative: bool = False,
+        seed: int | None = None,
+        tools: str | Iterable[str] | None = None,
+        suppress: str | int | Iterable[str | int] = (),
+        allow_same_value: bool = False,
+        uninitialized: Sequence[np.ndarray] = (),
+    ) -> Findings:
+        """Runs the kernel and looks for its bugs. The list is empty for a correct kernel."""
+        from warpglass.api.checking import leave_unwritten
+        from warpglass.checks.options import Options
+
+        shape = _shape(grid, block, shared_bytes, cluster, cooperative)
+        options, ledger = Options.of(tools, seed, allow_same_value, suppress), self._gpu.ledger
+        with self._packed(args) as parameters, ledger.for_one_launch():
+            leave_unwritten(self._gpu.memory, ledger, uninitialized)
+            findings, fault = self._check(self._execution, shape, parameters, _watch(timeout), options)
+        if fault and fault.kind == "timeout" and len(findings) == 1:
+            raise fault
+        if findings.unchecked:
+            text = "%s has no PTX, so these were not looked for: %s."
+            logging.getLogger("warpglass").warning(text, self.info.readable_name, "; ".join(findings.unchecked))
+        return findings
+
+    def examine(
+        self, shape: LaunchShape, parameters: bytes, watch: Watch, options: "Options"
+    ) -> tuple[Findings, KernelFault | None]:
+        """`check`, with parameters that are already packed. It also gives a fault that ended the launch."""
+        with self._gpu.lock:
+            return self._check(self._opted_in, shape, parameters, watch, options)
+
     def launch(self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED) -> None:
         """`run`, with parameters that are already packed."""
         with self._gpu.lock:
@@ -168,6 +211,12 @@ class Kernel:
     def _timetable(self) -> Timetable:
         return Timetable(self.executable, self._gpu.device)
 
+    @cached_property
+    def _examiner(self) -> "Examiner":
+        from warpglass.api.checking import Examiner
+
+        return Examiner(self, self.module.for_checking(self))
+
     @contextmanager
     def _packed(self, args: Sequence[Any]) -> Iterator[bytes]:
         """Holds the GPU, with the arrays mapped."""
@@ -201,6 +250,22 @@ class Kernel:
             self._supplier.finish(watch.output)
         if runner.execution.is_worth_keeping and not self._supplier.is_needed:
             self._last_launch = key, runner
+
+    def _check(
+        self,
+        set_up: Callable[[LaunchShape, bytes], Execution],
+        shape: LaunchShape,
+        parameters: bytes,
+        watch: Watch,
+        options: "Options",
+    ) -> tuple[Findings, KernelFault | None]:
+        """The limits and the occupancy are this kernel's, whatever code runs in its place."""
+        own, examiner = set_up(shape, parameters), self._examiner
+        execution = own.with_code(examiner.code.executable)
+        try:
+            return examiner.examine(execution, own.parameters, self._gpu.ledger, options, watch)
+        finally:
+            self._supplier.finish(watch.output)
 
     def _opted_in(self, shape: LaunchShape, parameters: bytes) -> Execution:
         execution = self._execution(shape, parameters, is_portable=not self.allows_large_clusters)

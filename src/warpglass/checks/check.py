@@ -30,8 +30,6 @@ def check_launch(
         run.run()
     except KernelFault as error:
         fault = error
-    if fault and fault.kind == "timeout" and not run.reports():
-        raise fault
     found = []
     if fault or run.reports():
         found = Explainer(run, sites, Namer(execution, fields(), parameters, ledger), ledger).findings(fault)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from warpglass.checks.bits import Bits
@@ -42,6 +43,15 @@ class Ledger:
 
     def leave_unwritten(self, allocation: Allocation) -> None:
         self.written[allocation] = Bits(allocation.size)
+
+    @contextmanager
+    def for_one_launch(self) -> Iterator[None]:
+        """Drops what it is told of the arrays that are lent meanwhile."""
+        try:
+            yield
+        finally:
+            for allocation in [each for each in self.written if Arena.ARGUMENTS <= each.address < Arena.VARIABLES]:
+                del self.written[allocation]
 
     def forget(self, allocation: Allocation) -> None:
         """Its address will not come again, so that a stale pointer finds nothing."""

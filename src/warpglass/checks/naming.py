@@ -58,7 +58,7 @@ def pointers_in(fields: Sequence[Field], parameters: bytes, prefix: str = "") ->
 
 
 def _plain(symbol: str) -> str:
-    return names.demangled(symbol).rpartition("::")[2] if symbol.startswith("_Z") else symbol.rpartition(".")[2]
+    return names.demangle(symbol).rpartition("::")[2] if symbol.startswith("_Z") else symbol.rpartition(".")[2]
 
 
 class Namer:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from warpglass.isa.sass.listing import parse_listing
-from warpglass.recording import bugs, results
+from warpglass.recording import results
 from warpglass.recording.bugs import Specimen
 from warpglass.recording.instructions import FAMILIES, ONLY_TARGETS, Form
 from warpglass.recording.instructions.form import OWN_LINE, module_text
@@ -58,6 +58,10 @@ def has_workload(target: str, workload: Workload) -> bool:
     return workload.exists_on(_number(target))
 
 
+def has_specimen(target: str, specimen: Specimen) -> bool:
+    return specimen.minimum_sm <= _number(target)
+
+
 def has_form(target: str, form: Form) -> bool:
     only = ONLY_TARGETS.get(_FAMILY_OF[form.name], target)
     return form.minimum_sm <= _number(target) and targets.runs(target, only)
@@ -94,6 +98,7 @@ def is_kept(form: Form, code: Code) -> bool:
 
 
 def of_specimen(target: str, specimen: Specimen) -> Code:
-    binary = compiled(bugs.SOURCE, target, specimen.options)
-    recipe = results.digest(f"{specimen.tool} {specimen.threads} {specimen.n}", specimen.known_inputs())
-    return Code(f"bugs{''.join(specimen.options)}.cubin", binary, specimen.kernel, recipe)
+    binary = compiled(specimen.source, target, specimen.options)
+    launch = f"{specimen.tool} {specimen.threads} {specimen.n}" + f" {specimen.blocks}" * (specimen.blocks > 1)
+    recipe = results.digest(launch, specimen.known_inputs())
+    return Code(f"{specimen.source.stem}{''.join(specimen.options)}.cubin", binary, specimen.kernel, recipe)

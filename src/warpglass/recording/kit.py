@@ -92,7 +92,7 @@ def _names(stage: Stage, sizes: slice, target: str) -> Iterator[str]:
     if stage is Stage.INSTRUCTIONS:
         yield from (name for name, form in FORMS.items() if code.has_form(target, form))
     elif stage is Stage.SANITIZER:
-        yield from SPECIMENS
+        yield from (name for name, each in SPECIMENS.items() if code.has_specimen(target, each))
     elif stage is Stage.PROBES:
         yield from PROBES
     else:

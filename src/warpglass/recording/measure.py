@@ -135,7 +135,7 @@ def provoke(bench: Bench, program: Program, specimen: Specimen) -> str | None:
     bench.upload(source, specimen.known_inputs())
     try:
         args = (source, sink, np.int32(specimen.n))
-        bench.launch(Launch(program.function(specimen.kernel), 1, specimen.threads, args))
+        bench.launch(Launch(program.function(specimen.kernel), specimen.blocks, specimen.threads, args))
     except KernelFault as fault:
         return fault.kind
     return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from warpglass.recording.bugs import SOURCE, SPECIMENS
+from warpglass.recording.bugs import SPECIMENS
 from warpglass.recording.files import Entry
 from warpglass.recording.plan import TRIAL, Job
 from warpglass.recording.process import Setting, Worker
@@ -18,7 +18,7 @@ OPTIONS = (
 )
 _SUMMARY = re.compile(r"^=+ (?:ERROR|RACECHECK) SUMMARY: (\d[\d,]*) ", re.MULTILINE)
 _REPORT = re.compile(r"^=+ (?!COMPUTE-SANITIZER|\w+ SUMMARY)(\S.*?)(?: at .*)?$", re.MULTILINE)
-_PLACE = re.compile(rf"\b{re.escape(SOURCE.name)}:(\d+)")
+_PLACE = re.compile(r"bugs\.cu:(\d+)")
 # The tool counts its own troubles among the errors.
 _TROUBLE = re.compile(r"Internal Sanitizer Error|Device not supported|Target application|didn't terminate")
 _KEPT_CHARACTERS = 3000

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 _TOKEN = re.compile(
@@ -101,3 +102,19 @@ def _declaration(found: list[Token], top: list[str]) -> Declaration:
     return Declaration(
         found, found[:end], has_body and not is_function and not _CLASS_KEYS.isdisjoint(top), is_function
     )
+
+
+def parameter_names(text: str, kernel: str) -> Iterator[list[str]]:
+    """For each definition of a kernel of this name, without its namespace and its template arguments."""
+    name = kernel.partition("<")[0].rpartition("::")[2]
+    for declaration in split(tokens(text)):
+        words = [token.text for token in declaration.head]
+        starts = [at for at in range(1, len(words)) if words[at - 1 : at + 1] == [name, "("]]
+        if not declaration.is_function or "__global__" not in words or not starts:
+            continue
+        depth = declaration.head[starts[0]].depth
+        inner = takewhile(lambda token: token.depth > depth, declaration.head[starts[0] + 1 :])  # noqa: B023
+        flat = " ".join(token.text for token in inner if token.depth == depth + 1)
+        while flat != (shorter := re.sub(r"<[^<>]*>|\[[^\[\]]*\]", "", flat)):
+            flat = shorter
+        yield [found[-1] for part in flat.split(",") if (found := re.findall(r"\w+", part.partition("=")[0]))]

@@ -47,6 +47,7 @@ class Source:
         names: Sequence[str] = (),
     ) -> None:
         file, language = identify(source, language)
+        self.language = language
         settings = for_device(options, target)
         self._names = tuple(names)
         self._unit: cuda.Unit | None = None
