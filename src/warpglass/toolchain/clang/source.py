@@ -20,6 +20,7 @@ class Source:
     def __init__(self, unit: Unit, route: str) -> None:
         self._unit = unit
         self._route = route
+        self.language = unit.language
         self._assembly = unit.compile()
         self.log = self._assembly.log
         self.binary = load(self._assembly, route)
