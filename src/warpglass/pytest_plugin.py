@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ import pytest
 from warpglass.errors import Error
 
 if TYPE_CHECKING:
+    from warpglass.records.findings import Finding
     from warpglass.runtime.python.counters import Recorder
     from warpglass.runtime.python.host import Host
 
@@ -20,6 +21,8 @@ HOST: pytest.StashKey[Host] = pytest.StashKey()
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("warpglass", "running GPU tests on a CPU model")
     group.addoption("--warpglass", metavar="GPU", help="model this board, such as h100, or a TOML file")
+    group.addoption("--warpglass-check", action="store_true", help="fail a test whose kernels have a bug")
+    group.addoption("--warpglass-seed", type=int, metavar="N", help="check in another order of blocks and warps")
     group.addoption(
         "--warpglass-timeout", type=float, metavar="SECONDS", help="fail a test at a launch that takes longer"
     )
@@ -29,29 +32,35 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """A conftest.py may look for the GPU as it is imported."""
     options = early_config.known_args_namespace
-    if options.warpglass is None:
+    checks = options.warpglass_check or options.warpglass_seed is not None
+    if options.warpglass is None and not checks:
         return
     from warpglass.api.gpu import GPU
+    from warpglass.checks.options import Options
     from warpglass.records.launch import Watch
-    from warpglass.runtime.launcher import Launcher
+    from warpglass.runtime.checker import Checker
+    from warpglass.runtime.launcher import Choice, Launcher
     from warpglass.runtime.python import adapters
     from warpglass.runtime.python.host import Host
 
     watch = Watch(options.warpglass_timeout)
     try:
-        host = Host(Launcher(GPU(options.warpglass)), lambda name: nullcontext(watch))
+        gpu = GPU() if options.warpglass is None else GPU(options.warpglass)
+        launcher = Checker(gpu, Options.of(seed=options.warpglass_seed), Choice()) if checks else Launcher(gpu)
+        host = Host(launcher, lambda name: nullcontext(watch))
         adapters.install(host)
     except Error as error:
         raise pytest.UsageError(f"--warpglass: {error}") from None
     early_config.stash[HOST] = host
-    early_config.pluginmanager.register(_Verdicts(host))
+    early_config.pluginmanager.register(_Verdicts(host, launcher.take_findings if isinstance(launcher, Checker) else list))
 
 
 class _Verdicts:
     """Fails a test that the model could not serve, or whose kernel faulted, and lets the next one run."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: Host, take_findings: Callable[[], Sequence[Finding]]) -> None:
         self._host = host
+        self._take_findings = take_findings
 
     def pytest_report_header(self) -> str:
         return f"warpglass: a model of {self._host.cuda.device.title}"
@@ -80,12 +89,14 @@ class _Verdicts:
         cuda = host.cuda
         unseen = cuda.failure if cuda.state.fault and not cuda.state.fault_returned else None
         cuda.forget_errors()
-        return f"warpglass: {stop or unseen}" if stop or unseen else None
+        # A fault that ended a launch is judged as it is without checking.
+        problems = [*filter(None, [stop or unseen]), *(each for each in self._take_findings() if not each.is_fatal)]
+        return "\n\n".join(f"warpglass: {each}" for each in problems) or None
 
 
 @pytest.fixture
 def warpglass(request: pytest.FixtureRequest) -> Recorder:
-    """`with warpglass.profile() as launches:` models the launches in the block. Skips without --warpglass."""
+    """`with warpglass.profile()` models the launches in a block, and `.check()` checks them."""
     if HOST not in request.config.stash:
         pytest.skip("reads the counters of a modelled GPU: run pytest with --warpglass=h100")
     from warpglass.runtime.python.counters import Recorder

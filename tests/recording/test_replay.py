@@ -179,10 +179,14 @@ def test_instructions_are_exact_or_within_their_documented_error(recording, name
     assert ["in 1 of" in each for each in replay(recording, only=[name]).failures()] == [True] * fails
 
 
-def test_a_verdict_of_memcheck_is_compared_with_the_models_fault(recording):
+def test_a_verdict_of_memcheck_is_compared_with_check(recording):
     result_of(recording, "sanitizer/write_past_end_buggy")["findings"] = 0
-    (failure,) = replay(recording, only=["sanitizer"]).failures()
-    assert "memcheck found nothing, and the model's fault is out-of-bounds" in failure
+    result_of(recording, "sanitizer/write_past_end_mended").update(findings=1, reports=["Invalid access"])
+    judgement = replay(recording, only=["sanitizer"])
+    assert judgement.failures() == [
+        "sanitizer of write_past_end_mended: memcheck found Invalid access, and warpglass found nothing"
+    ]
+    assert "only warpglass finds the bug" in judgement.verdicts[0].reason
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Turns what the shadow reported into findings."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from warpglass.checks.launch import CheckedRun
@@ -23,7 +23,7 @@ from warpglass.checks.sites import Sites
 from warpglass.errors import KernelFault
 from warpglass.records.counters import Listed
 from warpglass.records.execution import SHARED_WINDOW
-from warpglass.records.findings import KINDS, Finding, Place
+from warpglass.records.findings import Finding, Place, grouped
 from warpglass.records.launch import Dim3
 
 _AGENTS = {
@@ -32,15 +32,6 @@ _AGENTS = {
     Agent.PRODUCTS: ("with wgmma", "wgmma.wait_group"),
     Agent.SIGNALLED: ("with a copy that signals an mbarrier", "a wait at that mbarrier"),
 }
-
-
-def grouped(findings: Iterable[Finding]) -> list[Finding]:
-    """Repeats as one, in the order of KINDS."""
-    groups: dict[object, Finding] = {}
-    for each in findings:
-        first = groups.setdefault(each.identity, replace(each, count=0))
-        groups[each.identity] = replace(first, count=first.count + each.count)
-    return sorted(groups.values(), key=lambda each: list(KINDS).index(each.kind))
 
 
 class Explainer:
@@ -62,7 +53,7 @@ class Explainer:
 
     def _explain(self, report: Report) -> Finding:
         problem, stamp, other = Problem(report.problem), report.stamp, report.other
-        mask = f"{report.address:#010x}"
+        mask = f"{report.at:#010x}"
         match problem:
             case Problem.RACE:
                 return self._race(report)
@@ -88,7 +79,7 @@ class Explainer:
         return self._bad_access(problem, report)
 
     def _bad_access(self, problem: Problem, report: Report) -> Finding:
-        address, size = self._namer.unranked(report.address), report.size
+        address, size = self._namer.unranked(report.at), report.size
         mark = self._sites.marks[report.instruction]
         origin = int(mark["start"]) if problem == Problem.OUT_OF_BOUNDS else 0
         array = self._namer.array_at(address, origin)
@@ -115,7 +106,7 @@ class Explainer:
         return Finding(kind, f"{action}; {reason}", (self._place(report.stamp, action),))
 
     def _race(self, report: Report) -> Finding:
-        address, size = self._namer.unranked(report.address), report.size
+        address, size = self._namer.unranked(report.at), report.size
         array = self._namer.array_at(address)
         element = array and array.element or min(size, 4 if size > 8 else 8)
         what = array.at(address - (address - array.start) % element, element) if array else f"{address:#x}"

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from warpglass.checks.bits import Bits
 from warpglass.engine.memory import Allocation, Arena, DeviceMemory
+from warpglass.records.launch import Rows
 
 _REMEMBERED_FREES = 1 << 16
 
@@ -16,19 +17,6 @@ class Freed:
     address: int
     size: int
     name: str
-
-
-@dataclass(frozen=True)
-class Rows:
-    """One side of a copy."""
-
-    address: int
-    width: int
-    height: int = 1
-    pitch: int = 0
-
-    def starts(self, base: int) -> Iterator[int]:
-        return (self.address - base + row * self.pitch for row in range(self.height))
 
 
 class Ledger:

@@ -47,7 +47,7 @@ class Sites:
         described: list[dict[str, int]] = [{}]
         stops = np.zeros(len(instructions) + 1, bool)
         for index, decoded in enumerate(instructions):
-            if decoded.role in _QUIET_ROLES and not decoded.semantics and not self._may_be_barrier(decoded):
+            if decoded.role in _QUIET_ROLES and not decoded.semantics:
                 continue
             fields, listed = self._fields(index), decoded.listed
             key = (listed.file, listed.line) if listed.line else index, *fields.items()
@@ -66,10 +66,6 @@ class Sites:
         self.chain = aligned_copy(executable.table)
         self.chain["entry"][stops] = leaving_handler(Event.NONE)
 
-    def _may_be_barrier(self, decoded: Decoded) -> bool:
-        """For code that tells no semantics."""
-        return "BAR" in decoded.listed.text.upper()
-
     def _fields(self, index: int) -> dict[str, int]:
         decoded = self._instructions[index]
         told = decoded.semantics or _UNTOLD
@@ -85,7 +81,7 @@ class Sites:
             "is_glance": is_glance,
             "compares": told.compares,
             "exchanges": told.exchanges,
-            "is_aligned": told.is_aligned or (not decoded.semantics and not self.rules.is_sass),
+            "is_aligned": told.is_aligned,
             "has_members": told.kind in ("collective", "warp_barrier"),
             "syncs_warp": told.kind == "warp_barrier",
             "skips_global": flags == ["LOCAL"],

@@ -66,12 +66,11 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
 
 def run(args: argparse.Namespace) -> int:
-    from warpglass.cli.profile import check_outputs
     from warpglass.report import json, matches, terminal
 
     sides = _sides(args)
     inputs = [Path(each) for side in sides for each in (*side.files, *side.kernel_arguments, side.gpu or "")]
-    check_outputs(args, inputs, "json", "html")
+    options.check_outputs(args, inputs, "json", "html")
     profiled, status = _profile_all(sides, () if args.html else ("--no-advice",))
     if len(profiled) < 2:
         messages.error("fewer than two sides have a profile, so there is nothing to compare.")

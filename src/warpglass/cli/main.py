@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from warpglass.cli import compare, gpus, messages, occupancy, probe, profile, record, run, throughput, tune
+from warpglass.cli import check, compare, gpus, messages, occupancy, probe, profile, record, run, throughput, tune
 from warpglass.errors import Error
 
 _BY_SIGNAL = 128  # A shell reports a process that signal N ended as 128 + N.
@@ -28,7 +28,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)
-    for command in (profile, run, compare, tune, throughput, occupancy, gpus, probe, record):
+    for command in (profile, run, check, compare, tune, throughput, occupancy, gpus, probe, record):
         command.add_parser(subparsers)
 
     end = words.index("--") if "--" in words else len(words)

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from warpglass.errors import Error
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -30,6 +34,27 @@ def dimensions(text: str) -> tuple[int, ...]:
     if len(sizes) > 3:
         raise argparse.ArgumentTypeError(f"{text!r} has more than three sizes")
     return tuple(map(at_least(0), sizes))
+
+
+def kernel_name(text: str) -> re.Pattern[str]:
+    try:
+        is_pattern = text.startswith("regex:")
+        return re.compile(text.removeprefix("regex:") if is_pattern else f"^{re.escape(text)}$")
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
+
+
+def check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str) -> None:
+    """That the files of these options can be written. Better now than after a long run."""
+    files = {f"--{name}": file for name in names if (file := getattr(args, name))}
+    if len({file.resolve() for file in files.values()}) < len(files):
+        raise Error(f"{' and '.join(files)} each need a file of their own")
+    for option, file in files.items():
+        if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+            reason = "it is a folder" if file.is_dir() else "its folder is missing, or permission is denied"
+            raise Error(f"{option} cannot write {file}: {reason}")
+        if file.exists() and any(os.path.exists(each) and file.samefile(each) for each in inputs):
+            raise Error(f"{option} would overwrite {file}, which is an input")
 
 
 def add_command(

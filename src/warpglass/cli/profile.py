@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -23,21 +21,13 @@ _FULL_REPORTS = 3
 _MODELS_PER_KERNEL = 8
 
 
-def _kernel_name(text: str) -> re.Pattern[str]:
-    try:
-        is_pattern = text.startswith("regex:")
-        return re.compile(text.removeprefix("regex:") if is_pattern else f"^{re.escape(text)}$")
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a regular expression: {error}") from None
-
-
 def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
     parser = options.add_command(subparsers, "profile", "run a program, and report on its kernels")
     parser.set_defaults(run=run)
 
     add = parser.add_argument_group("which launches are modelled").add_argument
     add(
-        "--kernel-name", type=_kernel_name, metavar="NAME", help="only this kernel, or those of regex:PATTERN"
+        "--kernel-name", type=options.kernel_name, metavar="NAME", help="only this kernel, or those of regex:PATTERN"
     )
     add("--launch-skip", type=options.at_least(0), default=0, metavar="N", help="not the first N launches")
     add("--launch-count", type=options.at_least(1), metavar="N", help="exactly N launches, repeated or not")
@@ -86,12 +76,12 @@ def run(args: argparse.Namespace) -> int:
     choice = _choice(args)
     selection = select(args.section, args.metrics)
     if args.saved:
-        check_outputs(args, [args.saved], "html", "perfetto")
+        options.check_outputs(args, [args.saved], "html", "perfetto")
         _deliver(_imported(args, choice), args, selection, args.saved.name)
         return 0
 
     what = subject.identify(args)
-    check_outputs(args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto")
+    options.check_outputs(args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto")
     profiler = Profiler(subject.open_gpu(args, timing=True), choice, _print_row)
     try:
         status = subject.execute(what, args, profiler)
@@ -125,24 +115,6 @@ def _choice(args: argparse.Namespace) -> Choice:
         from_start=_SWITCH[args.profile_from_start],
         window=pictures.window(args),
     )
-
-
-def check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str) -> None:
-    files = {f"--{name}": file for name in ("json", "html", "perfetto") if (file := getattr(args, name))}
-    if len({file.resolve() for file in files.values()}) < len(files):
-        raise Error(f"{' and '.join(files)} each need a file of their own")
-    for name in names:
-        if file := getattr(args, name):
-            _check_writable(file, inputs, f"--{name}")
-
-
-def _check_writable(file: Path, inputs: Sequence[Path], option: str = "--json") -> None:
-    """Better now than after a long run."""
-    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
-        reason = "it is a folder" if file.is_dir() else "its folder is missing, or permission is denied"
-        raise Error(f"{option} cannot write {file}: {reason}")
-    if file.exists() and any(os.path.exists(each) and file.samefile(each) for each in inputs):
-        raise Error(f"{option} would overwrite {file}, which is an input")
 
 
 def _imported(args: argparse.Namespace, choice: Choice) -> list[LaunchGroup]:

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from warpglass.records.findings import KINDS
+from warpglass.records.findings import KINDS, Findings
 from warpglass.workloads.arrays import Array
+
+if TYPE_CHECKING:
+    from warpglass.api.module import Module
 
 _FOLDER = Path(__file__).parent / "kernels"
 
@@ -33,6 +37,12 @@ class Specimen:
 
     def known_inputs(self) -> Array:
         return np.arange(self.set_ints, dtype=np.int32)
+
+    def check(self, module: "Module", **options: Any) -> Findings:
+        """`module` is the compiled `source`."""
+        given, out = np.arange(self.n, dtype=np.int32), np.zeros(self.n, np.int32)
+        kernel, unset = module.kernel(self.kernel), [given[self.set_ints :]]
+        return kernel.check(self.blocks, self.threads, (given, out, self.n), uninitialized=unset, **options)
 
 
 def _pair(

@@ -1,7 +1,7 @@
 """What `check` finds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warpglass.records.launch import Dim3
 
@@ -12,7 +12,6 @@ KINDS = {
     "use-after-free": "memcheck",
     "invalid-free": "memcheck",
     "bad-copy": "memcheck",
-    "bad-launch": "memcheck",
     "bad-handle": "memcheck",
     "bad-jump": "memcheck",
     "divergent-barrier": "synccheck",
@@ -88,13 +87,17 @@ class Finding:
     def identity(self) -> tuple[object, ...]:
         """What repeats of it have in common."""
         places = sorted((each.where, each.action.partition(" ")[0]) for each in self.places)
-        return self.kind, self.kernel, *places, self.kernel or self.summary
+        return self.kind, self.kernel, *places, self.kernel or self.line or self.summary
+
+    @property
+    def headline(self) -> str:
+        first = self.summary.partition("\n")[0]
+        return f"{self.file}:{self.line}: " * bool(self.line) + f"{self.kind}: {first}"
 
     @property
     def message(self) -> str:
         """As a compiler would put it."""
-        first, *more = self.summary.split("\n")
-        rows = [f"{self.file}:{self.line}: " * bool(self.line) + f"{self.kind}: {first}", *more]
+        rows = [self.headline, *self.summary.split("\n")[1:]]
         for place in self.places:
             rows.append(f"  {place.sentence}{', at ' * bool(place.where)}{place.where}")
             rows += [f"  {place.line:>5} | {place.excerpt}"] if place.excerpt else []
@@ -107,7 +110,16 @@ class Finding:
         return self.message
 
     def __repr__(self) -> str:
-        return f"<Finding {self.message.splitlines()[0]}>"
+        return f"<Finding {self.headline}>"
+
+
+def grouped(findings: Iterable[Finding]) -> list[Finding]:
+    """Repeats as one, in the order of KINDS."""
+    groups: dict[object, Finding] = {}
+    for each in findings:
+        first = groups.setdefault(each.identity, replace(each, count=0))
+        groups[each.identity] = replace(first, count=first.count + each.count)
+    return sorted(groups.values(), key=lambda each: list(KINDS).index(each.kind))
 
 
 class Findings(list[Finding]):

@@ -1,6 +1,6 @@
 """The shape of a launch, and how to watch one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import prod
 
@@ -29,6 +29,19 @@ class LaunchShape:
     @property
     def cluster_blocks(self) -> int:
         return prod(self.cluster)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One side of a copy."""
+
+    address: int
+    width: int
+    height: int = 1
+    pitch: int = 0
+
+    def starts(self, base: int) -> Iterator[int]:
+        return (self.address - base + row * self.pitch for row in range(self.height))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from warpglass.errors import KernelFault
 from warpglass.records.launch import LaunchShape, Watch
 from warpglass.records.window import DEFAULT_WINDOW, Window
+from warpglass.runtime.host_log import HostLog
 
 if TYPE_CHECKING:
     from warpglass.analysis.profile import LaunchGroup, Profile
@@ -35,6 +36,7 @@ class Launcher:
 
     def __init__(self, gpu: "GPU") -> None:
         self.gpu = gpu
+        self.log = HostLog()
         self.finished = 0  # Launches that ran to their end.
         self.faulted = 0
         self.profiling = True  # The program's own switch: cudaProfilerStart and cudaProfilerStop.

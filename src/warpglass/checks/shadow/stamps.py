@@ -126,6 +126,6 @@ def report(checker: Checker, problem: int, stamp: int, other: int, address: int)
     if index == checker.report_count:
         checker.report_count += 1
         found.key, found.problem, found.stamp, found.other = key, problem, stamp, other
-        found.instruction, found.address, found.size = checker.instruction, address, checker.size
+        found.instruction, found.at, found.size = checker.instruction, address, checker.size
     found.count += int(found.serial != checker.serial)
     found.serial = checker.serial

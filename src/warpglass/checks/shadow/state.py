@@ -204,7 +204,7 @@ class Report(Struct):
     stamp: int
     other: int
     instruction: int
-    address: int  # Generic. For a problem with a mask, the mask.
+    at: int  # A generic address. For a problem with a mask, the mask.
     size: int
     count: int  # Executions by a warp.
     serial: int

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from warpglass.api.gpu import GPU
+from warpglass.api.module import Module
 from warpglass.errors import Error, KernelFault, Unsupported
 from warpglass.probes.bench import Program
 from warpglass.probes.model import ModelBench
@@ -15,6 +17,7 @@ from warpglass.recording.files import Entry
 from warpglass.recording.instructions import FORMS, Form
 from warpglass.recording.instructions.values import Float, type_named
 from warpglass.recording.replay.verdicts import Status, Verdict, compared, newest, stopped
+from warpglass.records.findings import KINDS
 from warpglass.workloads.arrays import Array
 
 
@@ -23,6 +26,7 @@ class Replayer:
         self._bench = ModelBench(GPU(board, exact_tensor_sums=True), clocked=False)
         self._target = self._bench.gpu.device.target
         self._program: Callable[[bytes], Program] = cache(self._bench.load)
+        self._module: Callable[[Path], Module] = cache(self._bench.gpu.compile)
 
     def instruction(self, name: str, entries: list[Entry]) -> Verdict:
         form = FORMS.get(name)
@@ -52,18 +56,18 @@ class Replayer:
             return recorded
         assert specimen and compiled
         said = f"{specimen.tool} found {', '.join(recorded.reports) if recorded.findings else 'nothing'}"
-        if specimen.tool != "memcheck":
-            surprise = "" if bool(recorded.findings) == bool(specimen.bug) else f"; unexpectedly, {said}"
-            return Verdict("sanitizer", name, Status.WAITING, f"warpglass has no {specimen.tool}{surprise}")
         try:
-            with self._bench.scope():
-                fault = measure.provoke(self._bench, self._program(compiled.binary.image), specimen)
+            found = specimen.check(self._module(specimen.source))
         except Unsupported as error:
             return stopped("sanitizer", name, error)
-        agree = bool(fault) == bool(recorded.findings)
-        return compared(
-            "sanitizer", name, [] if agree else [f"{said}, and the model's fault is {fault or 'none'}"]
-        )
+        kinds = dict.fromkeys(each.kind for each in found)
+        # Compute Sanitizer misses some bugs, and warpglass owes those too.
+        is_owed = bool(recorded.findings or specimen.bug)
+        is_found = any(KINDS[kind] == specimen.tool for kind in kinds)
+        if is_found if is_owed else not found:
+            missed = f"{said}, and only warpglass finds the bug" * (is_owed and not recorded.findings)
+            return Verdict("sanitizer", name, Status.AGREES, missed)
+        return compared("sanitizer", name, [f"{said}, and warpglass found {', '.join(kinds) or 'nothing'}"])
 
 
 def _differences(form: Form, ours: list[Array], theirs: list[Array]) -> Iterator[str]:

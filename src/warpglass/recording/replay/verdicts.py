@@ -23,7 +23,6 @@ class Status(StrEnum):
     AGREES = auto()
     DIFFERS = auto()
     STALE = auto()  # The code or its inputs have changed since, so nothing was compared.
-    WAITING = auto()  # For a part of warpglass that does not exist yet.
     UNRECORDED = auto()  # It failed on the card.
 
 

@@ -77,6 +77,8 @@ class Call:
             code, reason = Status.INVALID_VALUE, "a host pointer does not lead to enough accessible memory"
         except OutOfMemory as error:
             code, reason = Status.MEMORY_ALLOCATION, str(error).rstrip(".")
+        if code != cuda.state.fault:
+            cuda.log.refused(self.name, reason or status.name(code))
         return self.refuse(cuda, code, reason)
 
     def _submit(self, cuda: Context, does: Does, arguments: tuple[Any, ...]) -> None:

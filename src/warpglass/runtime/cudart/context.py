@@ -78,7 +78,9 @@ class Context:
         self.launcher = launcher
         self.watcher = watcher
         self.device = launcher.gpu.device
-        self.regions = Regions(launcher.gpu, process)
+        self.regions = Regions(launcher.gpu, process, launcher.log)
+        self.log = launcher.log
+        self.log.process = process
         self.handles = count(_FIRST_HANDLE, 16)
         self.modules = Modules(launcher.gpu, process, self.regions)
         self.state = DeviceState()

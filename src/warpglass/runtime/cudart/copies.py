@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from warpglass.native.structs import bytes_at
+from warpglass.records.launch import Rows
 from warpglass.runtime.cudart.calls import Int, Side, call
 from warpglass.runtime.cudart.context import Context
 from warpglass.runtime.cudart.device import check_device
@@ -110,6 +111,8 @@ def _copy(
             cuda.process.transfer([ours], [(source.address + row * source.pitch + start, ours[1])], False)
 
         _through_buffer(cuda, target, read)
+    written, read = (Rows(address, width, height, pitch) for address, pitch in (to, origin))
+    cuda.log.copied(written, read, reaches_host=not target.on_device)
     cuda.advance_by_copy(width * height, 2, over_link=not (target.on_device and source.on_device))
 
 
@@ -141,6 +144,7 @@ def fill(cuda: Context, to: int, pitch: int, element: bytes, width: int, height:
         _through_buffer(cuda, target, lambda ours, row, start: bytes_at(*ours).view(value.dtype).fill(value))
     else:
         target.array.view(value.dtype).fill(value)
+    cuda.log.copied(Rows(to, width, height, pitch), None)
     cuda.advance_by_copy(width * height, 1, over_link=not target.on_device)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warpglass.runtime.cudart.status import Refusal, Status
+from warpglass.runtime.host_log import HostLog
 from warpglass.runtime.process import Process
 from warpglass.runtime.shared_memory import SharedMemory
 
@@ -50,7 +51,8 @@ class Registered:
 
 
 class Regions:
-    def __init__(self, gpu: "GPU", process: Process) -> None:
+    def __init__(self, gpu: "GPU", process: Process, log: HostLog) -> None:
+        self._log = log
         self.allocated: dict[int, Region] = {}
         self.registered: dict[int, Registered] = {}
         self._variables: dict[int, Region] = {}  # Managed, and not the program's to free.
@@ -64,6 +66,7 @@ class Regions:
         else:
             allocation = self._memory.attach(self._shared.allocate(size), host_visible=True)
         self.allocated[allocation.address] = Region(kind, allocation, flags, pool)
+        self._log.allocated(allocation, is_unwritten=kind is Kind.DEVICE)
         if pool:
             pool.used += size
             pool.most_used = max(pool.most_used, pool.used)
@@ -81,6 +84,7 @@ class Regions:
 
     def release(self, address: int) -> None:
         region = self.allocated.pop(address)
+        self._log.freed(region.allocation)
         self._memory.release(region.allocation)
         if region.pool:
             region.pool.used -= region.allocation.size
@@ -92,6 +96,7 @@ class Regions:
             self._memory.release(mirror)
 
     def reset(self) -> None:
+        self._log.resetting()
         for address in [address for address, region in self.allocated.items() if not region.pool]:
             self.release(address)
         for address in list(self.registered):

@@ -76,6 +76,7 @@ class Buffer(Object):
         if self.mirror:
             cl.process.invoke("free", self.mirror)
         if not self.parent:
+            cl.host.log.freed(self.allocation)
             cl.gpu.memory.release(self.allocation)
 
 
@@ -102,6 +103,7 @@ def create_buffer(cl: Runtime, context: Context, flags: int, size: int, host: in
         except BadAddress:
             cl.gpu.memory.release(allocation)
             raise
+    cl.host.log.allocated(allocation, is_unwritten=not host)
     buffer = Buffer(context, flags or Flag.READ_WRITE, allocation, size)
     buffer.host_pointer = host if flags & Flag.USE_HOST_PTR else 0
     return cl.add(buffer, context)

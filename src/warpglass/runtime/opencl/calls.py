@@ -121,6 +121,7 @@ class Call:
 
     def _refuse(self, cl: Runtime, refusal: Refusal) -> Outcome:
         if refusal.reason:
+            cl.host.log.refused(self.name, refusal.reason)
             message = f"{self.name} returned CL_{refusal.status.name}: {refusal.reason}."
             cl.host.note(message, topic=(self.name, refusal.status))
         return Outcome(refusal.result or None, refusal.status)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from warpglass.records.launch import Rows
 from warpglass.runtime.opencl.buffers import Buffer, Flag, Mapped
 from warpglass.runtime.opencl.calls import After, Outcome, Uint, call
 from warpglass.runtime.opencl.queues import Command, enqueue
@@ -42,6 +43,11 @@ class _Box:
             for row in range(rows)
         ]
 
+    def slices(self, buffer: Buffer) -> list[Rows]:
+        count, rows, width = self.shape
+        starts = (buffer.address + self.start + layer * self.slice_pitch for layer in range(count))
+        return [Rows(start, width, rows, self.row_pitch) for start in starts]
+
     def of(self, buffer: Buffer) -> NDArray[np.uint8]:
         return as_strided(buffer.data[self.start :], self.shape, (self.slice_pitch, self.row_pitch, 1))
 
@@ -73,6 +79,8 @@ def _check_host_access(buffer: Buffer, reads: int, writes: int) -> None:
 
 def _transfer(cl: Runtime, buffer: Buffer, box: _Box, host: _Box, to_program: bool) -> None:
     cl.process.transfer(box.spans(buffer.data.ctypes.data), host.spans(), to_program)
+    for rows in () if to_program else box.slices(buffer):
+        cl.host.log.copied(rows, None)
     cl.host.advance_by_copy(prod(box.shape), 1, over_link=True)
 
 
@@ -130,6 +138,8 @@ def _copy(
 
     def action() -> None:
         written.of(target)[...] = read.of(source)
+        for to, origin in zip(written.slices(target), read.slices(source), strict=True):
+            cl.host.log.copied(to, origin)
         cl.host.advance_by_copy(prod(read.shape), 2, over_link=False)
 
     command = Command.COPY_BUFFER_RECT if read.row_pitch else Command.COPY_BUFFER
@@ -177,6 +187,7 @@ def fill_buffer(
 
     def action() -> None:
         buffer.data[at : at + size].view(value.dtype)[:] = value
+        cl.host.log.copied(Rows(buffer.address + at, size), None)
         cl.host.advance_by_copy(size, 1, over_link=False)
 
     return enqueue(cl, queue, Command.FILL_BUFFER, after, action, [buffer])

@@ -1,12 +1,16 @@
-"""What the pytest fixture gives a test: the profiles of the launches in a block."""
+"""What the pytest fixture gives a test: the profiles or the findings of the launches in a block."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from warpglass.analysis.profile import Profile
+from warpglass.checks.options import Options
 from warpglass.errors import Error
+from warpglass.records.findings import Findings
 from warpglass.report.results import Instruction
+from warpglass.runtime.checker import Checker
 from warpglass.runtime.launcher import Choice, Profiler
 from warpglass.runtime.python.host import Host
 
@@ -56,3 +60,14 @@ class Recorder:
         launches = Launches()
         with self._host.launching_with(Profiler(self.gpu, Choice(count=sys.maxsize), launches.append)):
             yield launches
+
+    @contextmanager
+    def check(self, **options: Any) -> Iterator[Findings]:
+        """Checks every launch in the block. The list is filled at its end. Keywords are `Kernel.check`'s."""
+        checker, findings = Checker(self.gpu, Options.of(**options), Choice()), Findings()
+        with self._host.launching_with(checker):
+            yield findings
+        if not checker.checked:  # Or it would look clean.
+            raise Error("no kernel ran in the `with warpglass.check()` block")
+        found = checker.take_findings()
+        findings[:], findings.unchecked = found, found.unchecked

@@ -141,6 +141,7 @@ class Host:
             yield
         finally:
             self.cuda.launcher = usual
+            usual.log.lose_track()
 
     def _unmap_dropped(self) -> None:
         while self.dropped:
