@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from warpglass.api.module import Module
     from warpglass.api.tensor_map import TensorMap
     from warpglass.devices.catalogue import names as gpus
-    from warpglass.records.window import Window
     from warpglass.records.findings import Finding
+    from warpglass.records.window import Window
     from warpglass.tuning.results import Sweep, load_sweep
     from warpglass.tuning.tuner import Tuner
 

@@ -22,7 +22,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("warpglass", "running GPU tests on a CPU model")
     group.addoption("--warpglass", metavar="GPU", help="model this board, such as h100, or a TOML file")
     group.addoption("--warpglass-check", action="store_true", help="fail a test whose kernels have a bug")
-    group.addoption("--warpglass-seed", type=int, metavar="N", help="check in another order of blocks and warps")
+    group.addoption(
+        "--warpglass-seed", type=int, metavar="N", help="check in another order of blocks and warps"
+    )
     group.addoption(
         "--warpglass-timeout", type=float, metavar="SECONDS", help="fail a test at a launch that takes longer"
     )
@@ -46,13 +48,17 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     watch = Watch(options.warpglass_timeout)
     try:
         gpu = GPU() if options.warpglass is None else GPU(options.warpglass)
-        launcher = Checker(gpu, Options.of(seed=options.warpglass_seed), Choice()) if checks else Launcher(gpu)
+        launcher = (
+            Checker(gpu, Options.of(seed=options.warpglass_seed), Choice()) if checks else Launcher(gpu)
+        )
         host = Host(launcher, lambda name: nullcontext(watch))
         adapters.install(host)
     except Error as error:
         raise pytest.UsageError(f"--warpglass: {error}") from None
     early_config.stash[HOST] = host
-    early_config.pluginmanager.register(_Verdicts(host, launcher.take_findings if isinstance(launcher, Checker) else list))
+    early_config.pluginmanager.register(
+        _Verdicts(host, launcher.take_findings if isinstance(launcher, Checker) else list)
+    )
 
 
 class _Verdicts:
@@ -90,7 +96,10 @@ class _Verdicts:
         unseen = cuda.failure if cuda.state.fault and not cuda.state.fault_returned else None
         cuda.forget_errors()
         # A fault that ended a launch is judged as it is without checking.
-        problems = [*filter(None, [stop or unseen]), *(each for each in self._take_findings() if not each.is_fatal)]
+        problems = [
+            *filter(None, [stop or unseen]),
+            *(each for each in self._take_findings() if not each.is_fatal),
+        ]
         return "\n\n".join(f"warpglass: {each}" for each in problems) or None
 
 

@@ -109,7 +109,8 @@ def test_documented_errors(name, operand, model, card, agrees):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, each in SPECIMENS.items() if each.source.stem == "bugs" and each.tool == "memcheck"]
+    "name",
+    [name for name, each in SPECIMENS.items() if each.source.stem == "bugs" and each.tool == "memcheck"],
 )
 def test_bad_addresses_fault_and_mended_twins_do_not(bench, name):
     specimen = SPECIMENS[name]
@@ -118,7 +119,11 @@ def test_bad_addresses_fault_and_mended_twins_do_not(bench, name):
 
 
 def test_every_twin_differs_in_its_code_or_in_what_is_set():
-    for name in (name.removesuffix("_buggy") for name, each in SPECIMENS.items() if each.bug and each.source.stem == "bugs"):
+    for name in (
+        name.removesuffix("_buggy")
+        for name, each in SPECIMENS.items()
+        if each.bug and each.source.stem == "bugs"
+    ):
         buggy, mended = (
             code.of_specimen("sm_90", SPECIMENS[f"{name}_{twin}"]) for twin in ("buggy", "mended")
         )

@@ -32,7 +32,9 @@ class Examiner:
         self._text: Callable[[str], str] = cache(lambda file: kernel.module.source_text(file) or "")
         self._rows: Callable[[str], list[str]] = cache(lambda file: self._text(file).split("\n"))
         device, executable = kernel.module.gpu.device, code.executable
-        rules = Rules.of(executable.image.binary.isa, kernel.module.language == "opencl", device.independent_threads)
+        rules = Rules.of(
+            executable.image.binary.isa, kernel.module.language == "opencl", device.independent_threads
+        )
         self._sites = Sites(executable, rules, self._excerpt)
 
     def examine(
@@ -50,8 +52,12 @@ class Examiner:
         if self._kernel.module.has_source:
             return fields
         program, name = self.code.executable.program, self._kernel.info.readable_name
-        files = dict.fromkeys(each.listed.file for each in program.instructions[program.entry :] if each.listed.file)
-        found = {tuple(each) for file in files for each in declarations.parameter_names(self._text(file), name)}
+        files = dict.fromkeys(
+            each.listed.file for each in program.instructions[program.entry :] if each.listed.file
+        )
+        found = {
+            tuple(each) for file in files for each in declarations.parameter_names(self._text(file), name)
+        }
         fitting = [each for each in found if len(each) == len(fields)]
         if len(fitting) != 1:
             return fields
@@ -67,7 +73,9 @@ def leave_unwritten(memory: DeviceMemory, ledger: Ledger, views: Sequence[np.nda
         if is_array and not view.size:
             continue
         if owner is None or not (view.flags.c_contiguous or view.flags.f_contiguous):
-            raise LaunchError("`uninitialized` takes arrays among the arguments, or contiguous slices of them")
+            raise LaunchError(
+                "`uninitialized` takes arrays among the arguments, or contiguous slices of them"
+            )
         if owner not in ledger.written:
             ledger.leave_unwritten(owner)
             ledger.written[owner].fill(0, owner.size, True)

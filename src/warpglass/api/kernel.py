@@ -165,7 +165,9 @@ class Kernel:
             raise fault
         if findings.unchecked:
             text = "%s has no PTX, so these were not looked for: %s."
-            logging.getLogger("warpglass").warning(text, self.info.readable_name, "; ".join(findings.unchecked))
+            logging.getLogger("warpglass").warning(
+                text, self.info.readable_name, "; ".join(findings.unchecked)
+            )
         return findings
 
     def examine(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from warpglass.checks.launch import CheckedRun
 from warpglass.checks.ledger import Ledger
-from warpglass.checks.naming import Namer, bytes_of
+from warpglass.checks.naming import Array, Namer, bytes_of
 from warpglass.checks.shadow.state import (
     AGENT_SHIFT,
     DEMOTED,
@@ -43,7 +43,12 @@ class Explainer:
     def findings(self, fault: KernelFault | None) -> list[Finding]:
         reports = self._run.reports()
         # A read that came before the write that it races with finds nothing written yet.
-        raced = {self._site(each) for one in reports if one.problem == Problem.RACE for each in (one.stamp, one.other)}
+        raced = {
+            self._site(each)
+            for one in reports
+            if one.problem == Problem.RACE
+            for each in (one.stamp, one.other)
+        }
         found = [
             replace(self._explain(each), kernel=self._kernel, count=each.count)
             for each in reports
@@ -68,7 +73,9 @@ class Explainer:
                 summary = f"lane {stamp & LANE_MASK} is not in its own member mask, {mask}"
                 return Finding("invalid-mask", summary, (self._place(stamp, f"gives the mask {mask}"),))
             case Problem.OTHER_MASK | Problem.SKIPPED_COLLECTIVE:
-                does = "gives another mask" if problem == Problem.OTHER_MASK else "goes on without coming here"
+                does = (
+                    "gives another mask" if problem == Problem.OTHER_MASK else "goes on without coming here"
+                )
                 summary = f"the member mask {mask} names lane {other & LANE_MASK}, which {does}"
                 return Finding("invalid-mask", summary, (self._place(stamp, f"gives the mask {mask}"),))
             case Problem.UNAWAITED:
@@ -95,7 +102,8 @@ class Explainer:
         elif problem == Problem.BLOCK_ENDED:
             kind, reason = "use-after-free", "that is in a block of the cluster which has ended"
         elif (freed := self._ledger.freed_at(address)) and not (array and array.start <= address < array.end):
-            action = f"{self._verb(report.stamp)} {bytes_of(size)} at offset {address - freed.address} of {freed.name}"
+            gone = Array(freed.name, freed.address, freed.address + freed.size, is_variable=False)
+            action = f"{self._verb(report.stamp)} {gone.at(address, size)}"
             kind, reason = "use-after-free", "it has been freed"
         elif array is None:
             reason = self._namer.nowhere(address)
@@ -108,10 +116,12 @@ class Explainer:
     def _race(self, report: Report) -> Finding:
         address, size = self._namer.unranked(report.at), report.size
         array = self._namer.array_at(address)
-        element = array and array.element or min(size, 4 if size > 8 else 8)
+        element = (array and array.element) or min(size, 4 if size > 8 else 8)
         what = array.at(address - (address - array.start) % element, element) if array else f"{address:#x}"
         stamps = sorted((report.other, report.stamp), key=lambda each: (not each & WRITES, self._site(each)))
-        first, second = (self._place(each, f"{self._verb(each)} {what}{self._means(each)}") for each in stamps)
+        first, second = (
+            self._place(each, f"{self._verb(each)} {what}{self._means(each)}") for each in stamps
+        )
         space = "shared" if address >> 32 == SHARED_WINDOW >> 32 else "global"
         accesses = "two writes" if stamps[1] & WRITES else "a write and a read"
         if first.block != second.block:
@@ -119,12 +129,19 @@ class Explainer:
         elif (stamps[0] ^ stamps[1]) >> WARP_SHIFT & WARP_MASK:
             who, cure = "different warps", "a __syncthreads() between them would order them"
         else:
-            who, cure = "one warp", "a __syncwarp() between them would order them; a shuffle or a vote does not"
+            who, cure = (
+                "one warp",
+                "a __syncwarp() between them would order them; a shuffle or a vote does not",
+            )
         if self._sites.rules.is_opencl:
             fence = f"CLK_{'LOCAL' if space == 'shared' else 'GLOBAL'}_MEM_FENCE"
-            cure = f"a barrier({fence}) between them would order them" if first.block == second.block else "use atomics"
+            cure = (
+                f"a barrier({fence}) between them would order them"
+                if first.block == second.block
+                else "use atomics"
+            )
         if agent := report.other >> AGENT_SHIFT & 7:
-            cure = f"the asynchronous access lasts until {_AGENTS[Agent(agent)][1]}, which other threads must follow"
+            cure = f"the asynchronous access lasts until {_AGENTS[Agent(agent)][1]}"
         elif all(each >> SCOPE_SHIFT & 3 and not each & DEMOTED for each in stamps):
             cure = "each is atomic, but in a scope that leaves the other thread out"
         elif (first.line, first.file) == (second.line, second.file) and first.line:
@@ -134,7 +151,15 @@ class Explainer:
 
     def _of_fault(self, fault: KernelFault) -> Iterator[Finding]:
         listed = Listed("", 0, "", "", False, fault.file, fault.line)
-        place = Place("stopped here", fault.file, fault.line, self._sites.excerpt(listed), None, fault.block, fault.thread)
+        place = Place(
+            "stopped here",
+            fault.file,
+            fault.line,
+            self._sites.excerpt(listed),
+            None,
+            fault.block,
+            fault.thread,
+        )
         text = str(fault).partition("\n  in ")[0].removeprefix("deadlock: ")
         kind = "invalid-free" if text.startswith("free of") else fault.kind
         if kind == "deadlock" and "waiting for other lanes of the warp" in text:
@@ -151,7 +176,9 @@ class Explainer:
                     lane = (lanes & -lanes).bit_length() - 1
                     site = int(self._sites.marks[strand.collectives[lane]]["site"])
                     who = checker.teams[slot].number - 1 << checker.block_shift | warp << WARP_SHIFT | lane
-                    return self._place(who | site << SITE_SHIFT, f"gives the mask {strand.members[lane]:#010x}")
+                    return self._place(
+                        who | site << SITE_SHIFT, f"gives the mask {strand.members[lane]:#010x}"
+                    )
         return None
 
     def _site(self, stamp: int) -> int:
@@ -162,7 +189,9 @@ class Explainer:
 
     def _means(self, stamp: int) -> str:
         agent = stamp >> AGENT_SHIFT & 7
-        told = self._execution.executable.program.instructions[self._sites.instructions[self._site(stamp)]].semantics
+        told = self._execution.executable.program.instructions[
+            self._sites.instructions[self._site(stamp)]
+        ].semantics
         is_atomic = stamp >> SCOPE_SHIFT & 3 and not (told and told.order in ("weak", "volatile"))
         return f" {_AGENTS[Agent(agent)][0]}" if agent else " atomically" * bool(is_atomic)
 
@@ -171,14 +200,29 @@ class Explainer:
         is_signalled = stamp >> AGENT_SHIFT & 7 == Agent.SIGNALLED
         lane = checker.sites[site].lane if is_signalled else stamp & LANE_MASK
         thread = (stamp >> WARP_SHIFT & WARP_MASK) * self._execution.launch.width + lane
-        cluster, rank = divmod((stamp & (1 << checker.time_shift) - 1) >> checker.block_shift, shape.cluster_blocks)
+        cluster, rank = divmod(
+            (stamp & (1 << checker.time_shift) - 1) >> checker.block_shift, shape.cluster_blocks
+        )
         wide, high, deep = (whole // part for whole, part in zip(shape.grid, shape.cluster, strict=True))
-        parts = zip(_unravelled(cluster, (wide, high, deep)), shape.cluster, _unravelled(rank, shape.cluster), strict=True)
+        parts = zip(
+            _unravelled(cluster, (wide, high, deep)),
+            shape.cluster,
+            _unravelled(rank, shape.cluster),
+            strict=True,
+        )
         x, y, z = (outer * size + inner for outer, size, inner in parts)
         listed = self._execution.executable.program.instructions[self._sites.instructions[site]].listed
         instruction = f"{listed.address:#06x} {listed.text}"
         excerpt = self._sites.excerpt(listed)
-        return Place(action, listed.file, listed.line, excerpt, instruction, (x, y, z), _unravelled(thread, shape.block))
+        return Place(
+            action,
+            listed.file,
+            listed.line,
+            excerpt,
+            instruction,
+            (x, y, z),
+            _unravelled(thread, shape.block),
+        )
 
 
 def _unravelled(number: int, extent: Dim3) -> Dim3:

@@ -21,7 +21,10 @@ class WatchedHeap(Heap):
         self._start = allocation.address
         if allocation not in ledger.valid:
             # Blocks from launches that were not checked have no bounds, and count as written.
-            ledger.valid[allocation], ledger.written[allocation] = Bits(allocation.size), Bits(allocation.size, True)
+            ledger.valid[allocation], ledger.written[allocation] = (
+                Bits(allocation.size),
+                Bits(allocation.size, True),
+            )
         self._valid, self._written = ledger.valid[allocation], ledger.written[allocation]
         for address, size in heap.blocks():
             if address not in ledger.heap_blocks:
@@ -32,7 +35,9 @@ class WatchedHeap(Heap):
         address = self._heap.allocate(size + _GUARD_BYTES, alignment)
         if not address:
             self.close()
-            address = self._heap.allocate(size + _GUARD_BYTES, alignment) or self._heap.allocate(size, alignment)
+            address = self._heap.allocate(size + _GUARD_BYTES, alignment) or self._heap.allocate(
+                size, alignment
+            )
         if address:
             self._ledger.heap_blocks[address] = size
             self._valid.fill(address - self._start, address - self._start + size, True)

@@ -45,7 +45,9 @@ _SHARED_LISTS = 8  # For each sector.
 class CheckedRun(Runner):
     """All its tables are mapped for the worst case, and cost memory only where they are used."""
 
-    def __init__(self, execution: Execution, watch: Watch, sites: Sites, ledger: Ledger, options: Options) -> None:
+    def __init__(
+        self, execution: Execution, watch: Watch, sites: Sites, ledger: Ledger, options: Options
+    ) -> None:
         launch, rules = execution.launch, sites.rules
         execution.use_table(sites.chain)
         if options.seed is not None:
@@ -73,9 +75,13 @@ class CheckedRun(Runner):
             needs_all_threads=rules.is_opencl and not rules.is_sass,
             allows_same_value=options.allows_same_value,
             pads_loads=rules.is_sass,
-            keeps_readers=[each or launch.cluster_blocks > 1 for each in (sites.has_flags, sites.has_handshakes)],
+            keeps_readers=[
+                each or launch.cluster_blocks > 1 for each in (sites.has_flags, sites.has_handshakes)
+            ],
             first_shared=0 if execution.executable.info.uses_reserve else launch.shared_base,
-            random=0 if options.seed is None else int(np.random.default_rng(options.seed).integers(1, 1 << 62)),
+            random=0
+            if options.seed is None
+            else int(np.random.default_rng(options.seed).integers(1, 1 << 62)),
             reports=table_of(Report, MOST_REPORTS),
         )
         self._map_global_memory(ledger)
@@ -100,7 +106,9 @@ class CheckedRun(Runner):
         forest = self.checker.forest
         if self.checker.is_overrun or forest.used == forest.capacity:
             name = self.execution.executable.info.readable_name
-            raise Unsupported(f"{name} synchronises more often than warpglass can check; try a smaller launch")
+            raise Unsupported(
+                f"{name} synchronises more often than warpglass can check; try a smaller launch"
+            )
         if not has_ended:
             self._collector.collect_if_due(self.opened_slots())
         return has_ended
@@ -147,11 +155,17 @@ class CheckedRun(Runner):
         signals = table_of(Signal, _MOST_SIGNALS + 1)
         buckets = min(max(1 << (launch.blocks * launch.block_threads).bit_length(), _FEW), _MOST_SIGNALS)
         checker.fill(
-            buckets=zeroed(4 * buckets), bucket_mask=buckets - 1, signals=signals, signal_capacity=_MOST_SIGNALS
+            buckets=zeroed(4 * buckets),
+            bucket_mask=buckets - 1,
+            signals=signals,
+            signal_capacity=_MOST_SIGNALS,
         )
         kind_shift = block_bits + _THREAD_BITS
         checker.forest.fill(
-            nodes=nodes.ctypes.data, depth=-(-(kind_shift + 3) // 4), kind_shift=kind_shift, capacity=_MOST_NODES
+            nodes=nodes.ctypes.data,
+            depth=-(-(kind_shift + 3) // 4),
+            kind_shift=kind_shift,
+            capacity=_MOST_NODES,
         )
         self._collector = collector.Collector(checker, nodes, self._teams, self._strands, signals)
 
@@ -164,8 +178,10 @@ class CheckedRun(Runner):
 
 
 def _shuffled(execution: Execution, seed: int) -> np.ndarray:
-    """Clusters change places only within a wave, since kernels that look back rely on lower blocks starting."""
+    """Clusters change places only within a wave: kernels that look back need lower blocks to start."""
     size, launch = execution.shape.cluster_blocks, execution.launch
     clusters, wave = launch.blocks // size, max(launch.slot_count // size, 1)
-    order = np.argsort(np.arange(clusters) // wave + np.random.default_rng([seed, 1]).random(clusters), kind="stable")
+    order = np.argsort(
+        np.arange(clusters) // wave + np.random.default_rng([seed, 1]).random(clusters), kind="stable"
+    )
     return (order[:, None] * size + np.arange(size)).ravel()

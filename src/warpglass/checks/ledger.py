@@ -38,7 +38,9 @@ class Ledger:
         try:
             yield
         finally:
-            for allocation in [each for each in self.written if Arena.ARGUMENTS <= each.address < Arena.VARIABLES]:
+            for allocation in [
+                each for each in self.written if Arena.ARGUMENTS <= each.address < Arena.VARIABLES
+            ]:
                 del self.written[allocation]
 
     def forget(self, allocation: Allocation) -> None:

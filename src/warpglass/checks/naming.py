@@ -33,7 +33,9 @@ class Array:
         if offset % element:
             return f"{bytes_of(size)} at byte {offset} of {self.name}"
         index = offset // element
-        return f"{self.name}[{index}]" + f" to {self.name}[{index + (size - 1) // element}]" * (size > element)
+        return f"{self.name}[{index}]" + f" to {self.name}[{index + (size - 1) // element}]" * (
+            size > element
+        )
 
     def extent(self, size: int) -> str:
         element, length = self.element or size, self.end - self.start
@@ -46,7 +48,9 @@ def bytes_of(size: int) -> str:
     return f"{size} byte{'s' * (size != 1)}"
 
 
-def pointers_in(fields: Sequence[Field], parameters: bytes, prefix: str = "") -> Iterator[tuple[str, int, int]]:
+def pointers_in(
+    fields: Sequence[Field], parameters: bytes, prefix: str = ""
+) -> Iterator[tuple[str, int, int]]:
     """The name, the value and the element's bytes of each parameter or member that may be a pointer."""
     for field in fields:
         type, own = field.type, parameters[field.offset :]
@@ -58,22 +62,28 @@ def pointers_in(fields: Sequence[Field], parameters: bytes, prefix: str = "") ->
 
 
 def _plain(symbol: str) -> str:
-    return names.demangle(symbol).rpartition("::")[2] if symbol.startswith("_Z") else symbol.rpartition(".")[2]
+    return (
+        names.demangle(symbol).rpartition("::")[2] if symbol.startswith("_Z") else symbol.rpartition(".")[2]
+    )
 
 
 class Namer:
-    def __init__(self, execution: Execution, fields: Sequence[Field], parameters: bytes, ledger: Ledger) -> None:
+    def __init__(
+        self, execution: Execution, fields: Sequence[Field], parameters: bytes, ledger: Ledger
+    ) -> None:
         self._execution = execution
         self._ledger = ledger
         self._pointers = list(pointers_in(fields, parameters))
 
     def array_at(self, address: int, origin: int = 0) -> Array | None:
-        """The one that an address is in or has strayed from. `origin` is an address in it, if that is known."""
+        """The one that an address is in or has strayed from. `origin` lies in it, if that is known."""
         near, launch = origin or address, self._execution.launch
         window = near + (1 << 31) & ~_LOW_HALF
         if window == SHARED_WINDOW:
             start = SHARED_WINDOW + launch.shared_base
-            whole = Array("the block's shared memory", start, SHARED_WINDOW + launch.shared_bytes, is_variable=False)
+            whole = Array(
+                "the block's shared memory", start, SHARED_WINDOW + launch.shared_bytes, is_variable=False
+            )
             return _nearest(list(self._shared_arrays(start, whole.end)), near) or whole
         if window == LOCAL_WINDOW:
             return Array("the thread's local memory", window, window + launch.local_bytes, is_variable=False)
@@ -114,17 +124,27 @@ class Namer:
         start, end = allocation.address, allocation.address + allocation.size
         if allocation in self._ledger.valid:
             blocks = self._ledger.heap_blocks.items()
-            return _nearest([Array("a block from malloc", at, at + size, 0, False) for at, size in blocks], address)
+            return _nearest(
+                [Array("a block from malloc", at, at + size, 0, False) for at, size in blocks], address
+            )
         is_writable = bool(allocation.data.flags.writeable)
-        named = [Array(name, value, end, element, True, is_writable) for name, value, element in self._pointers]
+        named = [
+            Array(name, value, end, element, True, is_writable) for name, value, element in self._pointers
+        ]
         if found := _nearest([each for each in named if start <= each.start < max(end, start + 1)], address):
             return found
         label = allocation.label or f"the allocation at {start:#x}"
         variable = label.removeprefix("the variable ")
-        return Array(_plain(variable) if variable != label else label, start, end, 0, variable != label, is_writable)
+        return Array(
+            _plain(variable) if variable != label else label, start, end, 0, variable != label, is_writable
+        )
 
 
 def _nearest(arrays: list[Array], address: int) -> Array | None:
     """The last that starts at or before an address, or else the first."""
     before = [each for each in arrays if each.start <= address]
-    return max(before, key=lambda each: each.start) if before else min(arrays, key=lambda each: each.start, default=None)
+    return (
+        max(before, key=lambda each: each.start)
+        if before
+        else min(arrays, key=lambda each: each.start, default=None)
+    )

@@ -52,7 +52,8 @@ class Options:
                 return True
         path = PurePath(place.file or "").parts
         return any(
-            line == place.line and path[len(path) - len(parts) :] == parts for parts, line in self.suppressions
+            line == place.line and path[len(path) - len(parts) :] == parts
+            for parts, line in self.suppressions
         )
 
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpglass.cli import messages
+from warpglass.cli import messages, options
 from warpglass.errors import Error
 
 if TYPE_CHECKING:

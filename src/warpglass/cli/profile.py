@@ -27,7 +27,10 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 
     add = parser.add_argument_group("which launches are modelled").add_argument
     add(
-        "--kernel-name", type=options.kernel_name, metavar="NAME", help="only this kernel, or those of regex:PATTERN"
+        "--kernel-name",
+        type=options.kernel_name,
+        metavar="NAME",
+        help="only this kernel, or those of regex:PATTERN",
     )
     add("--launch-skip", type=options.at_least(0), default=0, metavar="N", help="not the first N launches")
     add("--launch-count", type=options.at_least(1), metavar="N", help="exactly N launches, repeated or not")
@@ -81,7 +84,9 @@ def run(args: argparse.Namespace) -> int:
         return 0
 
     what = subject.identify(args)
-    options.check_outputs(args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto")
+    options.check_outputs(
+        args, [*what.files, *map(Path, args.arg or ()), Path(args.gpu)], "json", "html", "perfetto"
+    )
     profiler = Profiler(subject.open_gpu(args, timing=True), choice, _print_row)
     try:
         status = subject.execute(what, args, profiler)

@@ -99,6 +99,8 @@ def is_kept(form: Form, code: Code) -> bool:
 
 def of_specimen(target: str, specimen: Specimen) -> Code:
     binary = compiled(specimen.source, target, specimen.options)
-    launch = f"{specimen.tool} {specimen.threads} {specimen.n}" + f" {specimen.blocks}" * (specimen.blocks > 1)
+    launch = f"{specimen.tool} {specimen.threads} {specimen.n}" + f" {specimen.blocks}" * (
+        specimen.blocks > 1
+    )
     recipe = results.digest(launch, specimen.known_inputs())
     return Code(f"{specimen.source.stem}{''.join(specimen.options)}.cubin", binary, specimen.kernel, recipe)

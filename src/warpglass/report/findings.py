@@ -43,7 +43,9 @@ def as_json(findings: Findings, launches: int, is_complete: bool) -> str:
 def as_sarif(findings: Findings, is_complete: bool, version: str) -> str:
     """SARIF 2.1.0, as code-scanning services read it."""
     rules = [{"id": kind} for kind in dict.fromkeys(each.kind for each in findings)]
-    notes = [{"level": "warning", "message": _message(f"Not looked for: {each}")} for each in findings.unchecked]
+    notes = [
+        {"level": "warning", "message": _message(f"Not looked for: {each}")} for each in findings.unchecked
+    ]
     run = {
         "tool": {"driver": {"name": "warpglass", "version": version, "rules": rules}},
         "invocations": [{"executionSuccessful": is_complete, "toolExecutionNotifications": notes}],
@@ -59,7 +61,11 @@ def _message(text: str) -> dict[str, str]:
 
 def _result(finding: Finding) -> dict[str, Any]:
     located = [_location(each) for each in finding.places if each.file and each.line]
-    sentences = [finding.summary, *(each.sentence for each in finding.places), *filter(None, [finding.advice])]
+    sentences = [
+        finding.summary,
+        *(each.sentence for each in finding.places),
+        *filter(None, [finding.advice]),
+    ]
     return {
         "ruleId": finding.kind,
         "level": "error",

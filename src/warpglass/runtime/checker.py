@@ -27,7 +27,11 @@ class Checker(Launcher):
     """`on_finding` hears of each finding once, however often it repeats."""
 
     def __init__(
-        self, gpu: "GPU", options: Options, choice: Choice, on_finding: Callable[[Finding], None] | None = None
+        self,
+        gpu: "GPU",
+        options: Options,
+        choice: Choice,
+        on_finding: Callable[[Finding], None] | None = None,
     ) -> None:
         super().__init__(gpu)
         self.log = self.memory_log = _MemoryLog(self)
@@ -96,8 +100,14 @@ class _MemoryLog(HostLog):
         allocation = self._checker.gpu.memory.find(unwritten or 0)
         if unwritten and allocation:
             place = f"byte {unwritten - allocation.address} of an allocation of {allocation.size} bytes"
-            self._report("uninitialized", f"a copy to the host read {place}; nothing has written it", "copied")
-        if source and target.height == source.height == 1 and 0 < abs(target.address - source.address) < source.width:
+            self._report(
+                "uninitialized", f"a copy to the host read {place}; nothing has written it", "copied"
+            )
+        if (
+            source
+            and target.height == source.height == 1
+            and 0 < abs(target.address - source.address) < source.width
+        ):
             self._report("bad-copy", f"a copy of {source.width} bytes overlaps its own source", "copied")
         self._ledger.write(target, source)
 
@@ -117,4 +127,6 @@ class _MemoryLog(HostLog):
             bits.fill(0, bits.size, True)
 
     def _report(self, kind: str, summary: str, action: str) -> None:
-        self._checker.add(Finding(kind, summary, (self._callers.current(self.process)(f"the host {action}"),)))
+        self._checker.add(
+            Finding(kind, summary, (self._callers.current(self.process)(f"the host {action}"),))
+        )

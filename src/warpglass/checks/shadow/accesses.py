@@ -124,7 +124,9 @@ def touch_lanes(checker: Checker, space: int, addresses: Ptr[int], lanes: int, s
 
 
 @compiled
-def _synchronise(checker: Checker, request: Request, site: Site, scope: int, lanes: int, writes: bool) -> None:
+def _synchronise(
+    checker: Checker, request: Request, site: Site, scope: int, lanes: int, writes: bool
+) -> None:
     strand = checker.strand
     writes = writes and (site.releases != 0 or strand.is_informed != 0 or request.access == Access.STORE)
     while lanes and (checker.signal_count or writes):
@@ -152,7 +154,9 @@ def note_access(checker: Checker, request: Request, lanes: int, writes: bool) ->
     synchronises = scope != Scope.WEAK and not site.is_glance
     checker.size = request.size
     # A scalar load may fetch more words than the code wants.
-    checker.reads = int((request.access == Access.LOAD and not request.is_scalar) or (is_update and not site.exchanges))
+    checker.reads = int(
+        (request.access == Access.LOAD and not request.is_scalar) or (is_update and not site.exchanges)
+    )
     is_answered = request.access == Access.LOAD or request.access == Access.ATOMIC
     checker.observes = int(synchronises and is_answered and not site.is_demoted)
     touch_lanes(checker, request.space, request.values, lanes, stamp | WRITES * writes)

@@ -103,7 +103,9 @@ def _rival(checker: Checker, others: Ptr[int], count: int, stamp: int) -> int:
     for at in range(count):
         if not (others[at] ^ stamp) & CLASS_BITS and not (keeps and distance(checker, others[at], stamp)):
             if first >= 0:
-                is_far = distance(checker, others[first], stamp) >= distance(checker, others[first], others[at])
+                is_far = distance(checker, others[first], stamp) >= distance(
+                    checker, others[first], others[at]
+                )
                 return at if is_far else first
             first = at
     return -1
@@ -132,7 +134,11 @@ def _update(checker: Checker, pool: Pool, cell: Cell, stamp: int, span: int, add
                     continue
                 old |= OBSERVED
         is_alike = not (old ^ stamp) & CLASS_BITS
-        if not is_plain_write and old != stamp and not (is_alike and first_unordered(checker, old, stamp, span) < 0):
+        if (
+            not is_plain_write
+            and old != stamp
+            and not (is_alike and first_unordered(checker, old, stamp, span) < 0)
+        ):
             others[kept] = old
             kept += 1
     rival = _rival(checker, others, kept, stamp) if kept >= 2 else -1

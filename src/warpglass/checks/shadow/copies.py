@@ -34,7 +34,9 @@ def _signalled(checker: Checker, barrier: int, lane: int) -> int:
 def _signal(checker: Checker, rank: int, barrier: int, stamp: int) -> None:
     warp = checker.warp
     fact = with_fact(checker, 0, Agent.SIGNALLED, warp.index, stamp & LANE_MASK, tick(checker))
-    leave_at_mbarrier(checker, peer(checker.worker.context.launch, warp.block, rank), barrier & OFFSET_MASK, fact)
+    leave_at_mbarrier(
+        checker, peer(checker.worker.context.launch, warp.block, rank), barrier & OFFSET_MASK, fact
+    )
 
 
 @compiled
@@ -61,7 +63,9 @@ def note_bulk(checker: Checker, context: Context) -> None:
         touch_shared(checker, block, box.base & OFFSET_MASK, length, stamp)
     checker.reads = 0
     while ranks:
-        touch_shared(checker, peer(context.launch, block, lowest_bit(ranks)), box.shared, length, stamp | writing)
+        touch_shared(
+            checker, peer(context.launch, block, lowest_bit(ranks)), box.shared, length, stamp | writing
+        )
         _signal(checker, lowest_bit(ranks), box.barrier, stamp)
         ranks &= ranks - 1
 
@@ -96,7 +100,9 @@ def note_mbarrier(checker: Checker, context: Context, event: int) -> None:
         offset = request.values[lane] & OFFSET_MASK
         block = warp.block if event == Event.TEST_PHASE else owner_of(context, warp, lane)
         if block.live_warps:
-            touch_shared(checker, block, offset, BARRIER_BYTES, new_stamp(checker, Agent.THREAD) + lane | _STRONG)
+            touch_shared(
+                checker, block, offset, BARRIER_BYTES, new_stamp(checker, Agent.THREAD) + lane | _STRONG
+            )
         if event == Event.TEST_PHASE:
             passed = 0
             for each in range(NARROW):
@@ -123,4 +129,6 @@ def note_product(checker: Checker, request: Request) -> None:
 def note_clear(checker: Checker, request: Request) -> None:
     checker.size, checker.reads = 8, 0
     stamp = new_stamp(checker, Agent.THREAD) + lowest_bit(request.lanes) | WRITES
-    touch_shared(checker, checker.warp.block, request.arguments[0] & OFFSET_MASK, 8 * request.arguments[1], stamp)
+    touch_shared(
+        checker, checker.warp.block, request.arguments[0] & OFFSET_MASK, 8 * request.arguments[1], stamp
+    )

@@ -98,7 +98,9 @@ def step(checker: Checker) -> int:
         if mark.join:
             checker.strand.joined[mark.join] |= warp.active
         checker.serial += 1
-        event = call(checker.handlers[checker.instruction].entry, warp.address, warp.pc, warp.active, context.address)
+        event = call(
+            checker.handlers[checker.instruction].entry, warp.address, warp.pc, warp.active, context.address
+        )
         if checker.sites[mark.site].action:
             _act(checker, mark)
         is_described, request.is_described = request.is_described, 0

@@ -138,7 +138,9 @@ def enter_collective(checker: Checker, request: Request) -> None:
         if group & ~members:
             report(checker, Problem.OUTSIDE_MASK, stamp + lowest_bit(group & ~members), 0, members)
         elif others:
-            report(checker, Problem.OTHER_MASK, stamp + lowest_bit(group), stamp + lowest_bit(others), members)
+            report(
+                checker, Problem.OTHER_MASK, stamp + lowest_bit(group), stamp + lowest_bit(others), members
+            )
 
 
 @compiled

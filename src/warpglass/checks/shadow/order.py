@@ -114,7 +114,9 @@ def fence(checker: Checker, site: Site, lanes: int) -> None:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         for scope in range(Scope.BLOCK, site.scope + 1 if site.acquires else 0):
-            strand.known[lane] = join(checker.forest, strand.known[lane], strand.observed[scope * WIDEST + lane])
+            strand.known[lane] = join(
+                checker.forest, strand.known[lane], strand.observed[scope * WIDEST + lane]
+            )
         if site.releases and strand.known[lane] != last:
             last, released = strand.known[lane], _with_meetings(checker, strand.known[lane])
         for scope in range(Scope.BLOCK, site.scope + 1 if site.releases else 0):
@@ -126,8 +128,8 @@ def fence(checker: Checker, site: Site, lanes: int) -> None:
 def gather(checker: Checker, strand: Strand, warp: int, lanes: int, live: int) -> None:
     """Adds lanes that meet others to `checker.gathered`: what they know, and by scope what they released.
 
-    The model lets a meeting stand in for the fence after a flag is read, and lets one thread raise the flag for
-    others that fenced. PTX promises neither, but NVIDIA's own threadfence reduction relies on the first.
+    A meeting stands in for the fence after a flag is read, and one thread may raise the flag for others that
+    fenced. PTX promises neither, but NVIDIA's own threadfence reduction relies on the first.
     """
     if not strand.is_informed:
         return
@@ -191,7 +193,11 @@ def use_groups(checker: Checker, site: Site) -> None:
             strand.clocks[agent] += 1
             ends[strand.commits[agent] % GROUP_RING] = strand.clocks[agent]
             strand.commits[agent] += 1
-        if site.agents >> agent & 1 and site.action != Action.COMMIT and strand.commits[agent] > site.groups_left:
+        if (
+            site.agents >> agent & 1
+            and site.action != Action.COMMIT
+            and strand.commits[agent] > site.groups_left
+        ):
             last = strand.commits[agent] - site.groups_left - 1
             strand.done[agent] = max(strand.done[agent], ends[last % GROUP_RING])
 

@@ -113,7 +113,9 @@ def narrowed(stamp: int, byte: int, span: int) -> int:
 
 @compiled
 def report(checker: Checker, problem: int, stamp: int, other: int, address: int) -> None:
-    key = ((site_of(checker, stamp) << 24 | site_of(checker, other)) << 4 | problem) << 1 | stamp // WRITES & 1
+    key = (
+        (site_of(checker, stamp) << 24 | site_of(checker, other)) << 4 | problem
+    ) << 1 | stamp // WRITES & 1
     index = checker.last_report
     if index >= checker.report_count or checker.reports[index].key != key:
         index = 0

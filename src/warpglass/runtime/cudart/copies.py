@@ -111,8 +111,8 @@ def _copy(
             cuda.process.transfer([ours], [(source.address + row * source.pitch + start, ours[1])], False)
 
         _through_buffer(cuda, target, read)
-    written, read = (Rows(address, width, height, pitch) for address, pitch in (to, origin))
-    cuda.log.copied(written, read, reaches_host=not target.on_device)
+    there, here = (Rows(address, width, height, pitch) for address, pitch in (to, origin))
+    cuda.log.copied(there, here, reaches_host=not target.on_device)
     cuda.advance_by_copy(width * height, 2, over_link=not (target.on_device and source.on_device))
 
 
