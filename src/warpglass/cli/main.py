@@ -8,7 +8,19 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import Any
 
-from warpglass.cli import check, compare, gpus, messages, occupancy, probe, profile, record, run, throughput, tune
+from warpglass.cli import (
+    check,
+    compare,
+    gpus,
+    messages,
+    occupancy,
+    probe,
+    profile,
+    record,
+    run,
+    throughput,
+    tune,
+)
 from warpglass.errors import Error
 
 _BY_SIGNAL = 128  # A shell reports a process that signal N ended as 128 + N.
