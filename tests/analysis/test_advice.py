@@ -65,6 +65,32 @@ def test_the_top_advice_is_the_mend_and_states_its_gain(gpu, compiled, name):
     assert kind not in [each.kind for each in mended.advice]
 
 
+CHAINS = """
+__kernel void series(__global float *x) {
+    float v = x[get_global_id(0)], sums[CHAINS];
+    for (int j = 0; j < CHAINS; j++) sums[j] = j;
+    #pragma unroll
+    for (int k = 0; k < 512; k++) sums[k % CHAINS] = sums[k % CHAINS] * v + v;
+    for (int j = 1; j < CHAINS; j++) sums[0] += sums[j];
+    x[get_global_id(0)] = sums[0];
+}
+"""
+
+
+@pytest.mark.parametrize(("board", "text"), [("hd5650m", "of their 5 slots")])
+def test_one_chain_cannot_fill_a_gpu_that_issues_several_operations_at_once(gpu_named, board, text):
+    naive, mended = (
+        gpu_named(board)
+        .compile(CHAINS, language="opencl", options=[f"-DCHAINS={chains}"])
+        .kernel("series")
+        .profile(140, 256, (floats(N),))
+        for chains in (1, 4)
+    )
+    (advice,) = naive.advice
+    assert advice.kind == "independent-work" and text in advice.finding
+    assert advice.speedup == pytest.approx(naive.seconds / mended.seconds, rel=0.25)
+
+
 def uneven_counts():
     return np.tile(np.array([128, 0, 0, 0], np.int32), N // 16), floats(N // 4)
 

@@ -120,6 +120,12 @@ def explanation(device: Device) -> Iterator[str]:
     )
     if device.vendor == "AMD":
         paragraphs = [f"{residence} {_work_item(device, lanes, hold)}", _amd_issue(device, route.latency)]
+        if device.texture_units:
+            paragraphs.append(
+                "Neither TMUs nor ROPs count among the ALUs. The TMUs stand beside them in each SM, and a "
+                "kernel's reads pass through them. The ROPs stand at the memory channels, and their number "
+                "does not follow that of the SMs."
+            )
     else:
         sharing = (
             f"No thread owns a core: an FP32 instruction of one warp passes through {lanes} cores in "
@@ -157,10 +163,11 @@ def _work_item(device: Device, lanes: int, hold: int) -> str:
 
 def _amd_issue(device: Device, latency: int) -> str:
     if device.alus_per_lane > 1:
+        fifth = " Only t does transcendentals and 32-bit integer multiplies." * (device.alus_per_lane == 5)
         return (
             "In the drawing each column of ALUs is a processing element. The compiler packs up to "
             f"{device.alus_per_lane} independent operations of one thread into a VLIW bundle, and ALUs that "
-            f"it cannot fill stay idle. Two warps take turns, which hides a result's {latency} clocks."
+            f"it cannot fill stay idle.{fifth} Two warps take turns, which hides a result's {latency} clocks."
         )
     return (
         f"Each of the {device.schedulers_per_sm} SIMDs runs warps of its own. Scalar, memory and branch "

@@ -20,6 +20,7 @@ _FINDERS: tuple[Callable[[Evidence], Finding | None], ...] = (
     in_code.divergence,
     in_code.double_precision,
     in_code.dependent_work,
+    in_code.empty_slots,
     in_launch.low_occupancy,
     in_launch.tail,
 )

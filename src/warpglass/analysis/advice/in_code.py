@@ -2,6 +2,7 @@
 
 import re
 
+from warpglass.analysis import causes
 from warpglass.analysis.advice import suppositions
 from warpglass.analysis.advice.finding import Evidence, Finding
 from warpglass.analysis.advice.suppositions import IN_FLIGHT, Supposition
@@ -15,7 +16,10 @@ _NOTABLE = 0.25  # Of the lanes that were issued for.
 _NOTABLE_PIPE = 0.1  # Of the running time.
 _ROOM_TO_SPARE = 0.75  # The busiest resource's share of the running time, at most.
 _MOSTLY = 0.4  # Of the warps' time.
-_SINGLE, _DOUBLE = "FFMA", "DFMA"
+_LONG_THREAD = 200  # Instructions. A shorter one has little to rearrange.
+_MORE_CHAINS = "Give each thread {} independent chains: more accumulators, or more elements at once."
+# The routes of a multiply-add and of an add in each precision, on NVIDIA and on AMD.
+_PRECISIONS = (("FFMA", "DFMA", "DADD"), ("VALU", "VALU.FMA64", "VALU.ADD64"))
 _CONVERSION = re.compile(r"[._]f32[._]f64|[._]f64[._]f32", re.IGNORECASE)
 
 
@@ -53,12 +57,15 @@ def double_precision(seen: Evidence) -> Finding | None:
     """Doubles that never meet a float are taken to be meant."""
     device = seen.facts.device
     conversions = seen.rows(lambda row, each: _CONVERSION.search(each.text))
-    if not conversions or _DOUBLE not in device.routes or _SINGLE not in device.routes:
+    routes = next((names for names in _PRECISIONS if device.routes.keys() >= set(names)), None)
+    if not conversions or routes is None:
         return None
+    single, *doubles = routes
+    slow = {device.routes[name] for name in doubles} - {device.routes[single]}
 
     def is_double(row: int, each: Instruction) -> bool:
         is_plain = seen.role(row) == Role.PLAIN and row not in conversions
-        return is_plain and seen.route(row) == device.routes[_DOUBLE] != device.routes[_SINGLE]
+        return is_plain and seen.route(row) in slow
 
     arithmetic = seen.rows(is_double)
     rows = sorted({*conversions, *arithmetic})
@@ -66,7 +73,7 @@ def double_precision(seen: Evidence) -> Finding | None:
     if not arithmetic or busy < _NOTABLE_PIPE:
         return None
     worst = seen.worst(rows, lambda each: each.executed)
-    slower = device.results_per_clock(_SINGLE) / device.results_per_clock(_DOUBLE)
+    slower = device.results_per_clock(single) / device.results_per_clock(doubles[0])
     rate = f", at 1/{slower:.3g} of the rate" if slower > 1 else ""
     return Finding(
         "fp64",
@@ -74,7 +81,7 @@ def double_precision(seen: Evidence) -> Finding | None:
         f"Floats at {place(worst)} are converted to doubles and computed as such{rate}.",
         "If float is precise enough, write 0.5f for 0.5, and sqrtf or expf for functions that get a double.",
         "that arithmetic in single precision and no conversions",
-        Supposition((suppositions.rerouted(arithmetic, _SINGLE), suppositions.free(conversions))),
+        Supposition((suppositions.rerouted(arithmetic, single), suppositions.free(conversions))),
         busy,
         rows,
         worst,
@@ -82,16 +89,22 @@ def double_precision(seen: Evidence) -> Finding | None:
 
 
 def dependent_work(seen: Evidence) -> Finding | None:
-    """Only a loop has further work that a thread could start early."""
+    if seen.result.limited_by == "issue" and (unpaired := causes.unpaired(seen.facts, seen.code)):
+        return _chains(seen, _NOTABLE, f"The schedulers are busy, but {unpaired}; warps wait most at")
     if seen.busy() > _ROOM_TO_SPARE or seen.result.limited_by == "overhead":
         return None
     on_loads, on_arithmetic = seen.stalled("long_scoreboard"), seen.stalled("wait", "short_scoreboard")
     if max(on_loads, on_arithmetic) < _MOSTLY:
         return None
-    return _dependent_loads(seen, on_loads) if on_loads > on_arithmetic else _chains(seen, on_arithmetic)
+    if on_loads > on_arithmetic:
+        return _dependent_loads(seen, on_loads)
+    gaps = f"Warps spend {percent(on_arithmetic)} of their time waiting for their own last results, most at"
+    return _chains(seen, on_arithmetic * (1 - seen.busy()), gaps)
 
 
 def _dependent_loads(seen: Evidence, share: float) -> Finding | None:
+    """Only a loop has further loads that a thread could start early."""
+
     def is_load(row: int, each: Instruction) -> bool:
         return seen.has_result(row) and not seen.counted(Count.ATOMIC_REQUESTS, row)
 
@@ -116,21 +129,47 @@ def _dependent_loads(seen: Evidence, share: float) -> Finding | None:
     )
 
 
-def _chains(seen: Evidence, share: float) -> Finding | None:
+def _chains(seen: Evidence, stake: float, finding: str) -> Finding | None:
     rows = seen.rows(lambda row, each: seen.role(row) == Role.PLAIN)
-    if seen.facts.executed < IN_FLIGHT * len(rows) * seen.result.warps:
+    if not rows or seen.facts.executed < _LONG_THREAD * seen.result.warps:
         return None
     worst = seen.worst(rows, lambda each: each.stalls["wait"] + each.stalls["short_scoreboard"])
     return Finding(
         "independent-work",
         "Too little independent work",
-        f"Warps spend {percent(share)} of their time waiting for their own last results, most at "
-        f"{place(worst)}, and the other warps do not fill the gaps.",
-        f"Give each thread {IN_FLIGHT} independent chains: more accumulators, or more elements at once.",
+        f"{finding} {place(worst)}.",
+        _MORE_CHAINS.format(IN_FLIGHT),
         f"{IN_FLIGHT} independent chains in each thread",
         Supposition((suppositions.overlapped(rows, 1),)),
-        share * (1 - seen.busy()),
+        stake,
         rows,
+        worst,
+        is_conspicuous=False,
+    )
+
+
+def empty_slots(seen: Evidence) -> Finding | None:
+    """On a VLIW GPU no other warp can use the ALUs that a bundle leaves idle."""
+    slots = seen.facts.device.alus_per_lane
+    bundles = seen.rows(lambda row, each: slots > 1 and seen.schedule(row).route == "ALU")
+    if not bundles or seen.result.limited_by == "overhead":
+        return None
+    operations = seen.total(bundles, lambda each: each.executed * len(each.text.split(" | ")))
+    filled = operations / seen.total(bundles, lambda each: each.executed)
+    merged, busy = min(int(slots / filled), IN_FLIGHT), seen.busy(PIPE + "alu")
+    if merged < 2 or busy < _MOSTLY:
+        return None
+    worst = seen.worst(bundles, lambda each: each.executed * (slots - len(each.text.split(" | "))))
+    clauses = seen.rows(lambda row, each: seen.schedule(row).rounds >= merged)
+    return Finding(
+        "independent-work",
+        "Too little independent work",
+        f"Bundles fill {filled:.1f} of their {slots} slots, and leave most empty at {place(worst)}.",
+        _MORE_CHAINS.format(merged),
+        f"{merged} bundles packed into one",
+        Supposition((suppositions.packed(bundles, clauses, merged),)),
+        busy * (1 - 1 / merged),
+        bundles,
         worst,
         is_conspicuous=False,
     )

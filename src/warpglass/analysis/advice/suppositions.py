@@ -94,6 +94,18 @@ def overlapped(rows: Rows, at_a_time: int) -> Edit:
     return edit
 
 
+def packed(bundles: Rows, clauses: Rows, merged: int) -> Edit:
+    """So many VLIW bundles become one, and the clauses that hold them that much shorter."""
+
+    def edit(draft: Draft) -> None:
+        _make_free(draft.stand_ins, bundles)
+        draft.stand_in(bundles, period=merged)
+        for column in ("hold", "second_hold"):
+            draft.timed[column][clauses] //= merged
+
+    return edit
+
+
 def rerouted(rows: Rows, opcode: str) -> Edit:
     """The instructions take the pipe and the time of another."""
 
