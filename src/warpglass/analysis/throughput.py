@@ -22,7 +22,7 @@ def summarise(
     notes: Sequence[str],
 ) -> Throughput:
     steady = simulate(body)
-    routes = (device.route(each.listed.opcode, each.modifiers) for each in body)
+    routes = (device.route(each.schedule.route or each.listed.opcode, each.modifiers) for each in body)
     choices = list(dict.fromkeys(route.pipes for route in routes if route and route.pipes))
     loads = {
         pipe: min(steady.pipe_busy[pipe] / device.pipe_copies(pipe) / steady.clocks, 1)
@@ -45,7 +45,7 @@ def summarise(
         results_per_clock=rate * device.warp_size,
         issue_rate=rate,
         peak_issue_rate=device.schedulers_per_sm * device.issue_rate,
-        clocks_per_trip=len(body) / rate,
+        clocks_per_trip=sum(not each.is_continuation for each in body) / rate,
         pipe_loads=loads,
         stalls={name: ratio(waited, total) for name, waited in steady.stalls.items() if waited},
         limiter=limiter,

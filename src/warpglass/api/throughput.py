@@ -127,7 +127,7 @@ def _chosen(instructions: Sequence[Decoded], loops: Sequence[range], line: int |
 
 
 def _check_route(device: Device, decoded: Decoded) -> None:
-    opcode, line = decoded.listed.opcode, decoded.listed.line
+    opcode, line = decoded.schedule.route or decoded.listed.opcode, decoded.listed.line
     if device.route(opcode, decoded.modifiers) or opcode == "HOSTCALL":
         return
     place = f"Line {line}: " if line else ""

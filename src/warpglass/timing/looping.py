@@ -48,7 +48,18 @@ def _jump_back(machine: Machine) -> None:
 
 def _program(device: Device, body: Sequence[Decoded]) -> Program:
     idle = [
-        replace(each, form="pass", declare=_pass, words=(), guard=None, guard_negated=False, refusal=None)
+        Decoded(
+            "pass",
+            _pass,
+            (),
+            None,
+            False,
+            each.modifiers,
+            each.role,
+            each.schedule,
+            each.listed,
+            is_continuation=each.is_continuation,
+        )
         for each in body
     ]
     unrolled = idle * -(-_LEAST_UNROLLED // len(idle))
