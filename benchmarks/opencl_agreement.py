@@ -17,6 +17,11 @@ from warpglass.workloads.opencl import family
 ONE_OF_EACH_FAMILY = ["hd5650m", "hd5870", "hd6970", "hd7970", "mi210", "mi300x", "rx7900xtx", "h100"]
 
 
+def pocl_queue():
+    platform = next(each for each in cl.get_platforms() if "Portable" in each.name)
+    return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
+
+
 def run_on_pocl(queue, kernel, case):
     buffers = {
         index: cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=value)
@@ -50,8 +55,7 @@ def faults(module, workload, peer):
 
 
 def main():
-    platform = next(each for each in cl.get_platforms() if "Portable" in each.name)
-    queue = cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
+    queue = pocl_queue()
     program = cl.Program(queue.context, family.source.read_text()).build()
     peers = {workload.name: workload.prepare(workload.test_size) for workload in family.workloads}
     for name, case in peers.items():

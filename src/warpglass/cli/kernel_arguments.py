@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warpglass.api.arguments import Local
 from warpglass.errors import Error
 from warpglass.report.words import printable
 
@@ -29,6 +30,10 @@ def parse(text: str, place: int) -> Any:
         if text.lower().endswith(".npy"):
             return _load(text)
         typed = _TYPED.fullmatch(text.strip())
+        if typed and typed[1].lower() == "local":
+            if typed[3] is not None or not (typed[2] or "").strip().isdecimal():
+                raise ValueError("a __local argument gives its bytes, as in local[1024]")
+            return Local(int(typed[2]))
         if typed and (typed[2] is not None or typed[3] is not None):
             return _typed(typed[1], typed[2], "0" if typed[3] is None else typed[3], place)
         return _literal(text.strip())

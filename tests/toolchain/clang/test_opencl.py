@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
+from commands import warpglass
 
 import warpglass as wg
 from warpglass.toolchain.clang import tool
 from warpglass.toolchain.clang.unit import Unit
 from warpglass.workloads.opencl import family
 
-ONE_OF_EACH_FAMILY = ["h100"]
+ONE_OF_EACH_FAMILY = ["hd5650m", "hd6970", "h100"]
 ADD = "kernel void add(global int *x) {\n    x[get_global_id(0)] += STEP;\n}\n"
 
 
@@ -110,6 +111,15 @@ def test_without_ziglang_the_error_gives_the_install_command(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(wg.Unsupported, match=r"pip install '\.\[clang\]'"):
         tool.root.__wrapped__()
+
+
+def test_a_kernel_file_on_the_command_line(tmp_path):
+    (tmp_path / "a.cl").write_text(
+        "kernel void k(global int *x, local int *kept) { *kept = 7; x[1] = *kept; }"
+    )
+    launch = ("--kernel", "k", "--grid", 1, "--block", 1, "--arg", "i32[2]", "--arg")
+    assert "1 changed: [0 7]" in warpglass("run", "a.cl", *launch, "local[4]", cwd=tmp_path).stdout
+    assert "as in local[1024]" in warpglass("run", "a.cl", *launch, "local", cwd=tmp_path).stderr
 
 
 def test_too_many_work_items_are_refused(h100):

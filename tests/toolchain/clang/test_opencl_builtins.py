@@ -116,7 +116,10 @@ def conversion_cases(mode, has_doubles):
         (f"convert_uchar4_sat_{mode}(a)", "float", "uchar", 4, to_integer("uchar")),
         (f"convert_int_sat_{mode}(a)", "float", "int", "", to_integer("int")),
         (f"convert_long_sat_{mode}(a)", reals[-1], "long", "", to_integer("long")),
-        *((f"convert_float_{mode}(a)", type, "float", "", to_float) for type in ("int", "ulong", reals[-1])),
+        *(
+            (f"convert_float_{mode}(a)", type, "float", "", to_float)
+            for type in ("int", "long", "ulong", reals[-1])
+        ),
         *((through_half, type, "float", "", lambda a: rounded(a, np.float16, mode)) for type in reals),
     ]
 
@@ -137,6 +140,7 @@ def test_integer_functions(board):
         ("mad24(a >> 8, b >> 8, c)", "int", "int", "", lambda a, b, c: (a >> 8) * (b >> 8) + c),
         ("convert_ushort8_sat(a)", "int", "ushort", 8, lambda a: saturated(a, "ushort")),
         ("convert_int_sat(a)", "ulong", "int", "", lambda a: saturated(a, "int")),
+        ("shuffle2(a, a + 1, (uint2)(0, 1) | a & 2)", "uint", "uint", 2, lambda a: a + (a >> 1 & 1)),
     ]
     assert disagreements(board, cases) == []
 

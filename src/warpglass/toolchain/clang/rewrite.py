@@ -1,4 +1,4 @@
-"""Edits to LLVM IR that give every target one way to call a kernel, and keep clear of the back ends' gaps."""
+"""Edits to LLVM IR that give every target one way to call a kernel."""
 
 import re
 from collections.abc import Mapping
@@ -79,28 +79,6 @@ def as_cuda(module: str, kernels: Mapping[str, Signature]) -> str:
     return module
 
 
-def with_structs_by_value(module: str) -> str:
-    """The r600 back end takes a struct passed by reference for a pointer, so it is passed as an array."""
-
-    def edit(function: ir.Function) -> ir.Function:
-        parameters, body = list(function.parameters), function.body
-        for index, parameter in enumerate(parameters):
-            if passed := re.fullmatch(r".* byref\(.*\) align (\d+) (%\S+)", parameter):
-                alignment, name = int(passed[1]), passed[2]
-                copy = re.search(
-                    rf"call void @llvm\.memcpy\S*\((.*?) align \d+ (\S+), .*{name}, i32 (\d+).*?\)", body
-                )
-                assert copy is not None
-                word = f"i{8 * alignment}" if alignment <= 4 else f"<{alignment // 4} x i32>"
-                parameters[index] = f"[{int(copy[3]) // alignment} x {word}] {name}"
-                body = body.replace(
-                    copy[0], f"store {parameters[index]}, {copy[1]} {copy[2]}, align {alignment}"
-                )
-        return replace(function, parameters=tuple(parameters), body=body)
-
-    return ir.edited(module, lambda function: edit(function) if function.is_kernel else function)
-
-
 def with_volatile_as_atomic(module: str) -> str:
     """LLVM finds the address space of an atomic access, but leaves a volatile one generic."""
     access = r"(load|store) volatile ((?:i\d+|float|double)\b.*?)(, align \d+)"
@@ -119,8 +97,3 @@ def without_unused_loads(module: str) -> str:
         return replace(function, body=re.sub(loads, kept, function.body, flags=re.MULTILINE))
 
     return ir.edited(module, edit)
-
-
-def without_fences(module: str) -> str:
-    """Takes out the markers that stand for fences on r600."""
-    return re.sub(r'^.*call void asm sideeffect "fence".*\n', "", module, flags=re.MULTILINE)

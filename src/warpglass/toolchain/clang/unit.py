@@ -19,7 +19,7 @@ from warpglass.errors import CompileError, Unsupported
 from warpglass.records.assembly import Assembly, Signature
 from warpglass.records.binary import DataType, Field
 from warpglass.toolchain import depends, names, staging
-from warpglass.toolchain.clang import builtins, cuda, ir, machines, opencl, rewrite, tool
+from warpglass.toolchain.clang import builtins, cuda, ir, machines, opencl, rewrite, terascale, tool
 from warpglass.toolchain.clang.dialect import Dialect
 from warpglass.toolchain.clang.machines import Machine
 from warpglass.toolchain.clang.metadata import Metadata
@@ -27,6 +27,7 @@ from warpglass.toolchain.clang.metadata import Metadata
 # Unoptimised IR that is still fit for optimising.
 _TO_IR = ("-O3", "-disable-llvm-passes", "-emit-llvm")
 _WITH_TYPES = ("-debug-info-kind=standalone", "-dwarf-version=4", "-fdebug-compilation-dir=/")
+_TO_ASSEMBLY = ("-disable-llvm-passes", "-fno-dwarf-directory-asm", "-S")
 _FROM_DRIVER = frozenset({"vprintf", "malloc", "free", "__assertfail"})
 _NAMED = "__wg_named_"  # A variable that holds a kernel's address, to instantiate it and learn its symbol.
 _NAMING = re.compile(rf"^(@{_NAMED}\d+ = .* global ptr )@({ir.NAME})", re.MULTILINE)
@@ -110,10 +111,12 @@ def _generate(module: str, machine: Machine, language: str, scratch: Path) -> As
     }
     module = rewrite.with_hidden_parameters(module)
     if machine.isa == "r600":
-        module = rewrite.without_unused_loads(rewrite.without_fences(module))
+        module = rewrite.without_unused_loads(terascale.repaired(module))
     elif machine.isa == "ptx" and language == "opencl":
         module = rewrite.as_cuda(module, kernels)
-    text = _step(module, machine, scratch, "-disable-llvm-passes", "-fno-dwarf-directory-asm", "-S")
+    text = _step(module, machine, scratch, *_TO_ASSEMBLY)
+    if machine.isa == "r600" and "\tRETURN" in text:
+        text = _step(terascale.with_a_last_branch(module), machine, scratch, *_TO_ASSEMBLY)
     if "STORE_DWORD" in text:
         text = _with_store_widths(text, machine, scratch)
     if machine.isa == "ptx":
@@ -124,7 +127,7 @@ def _generate(module: str, machine: Machine, language: str, scratch: Path) -> As
 def _optimised(module: str, machine: Machine, language: str, scratch: Path) -> str:
     module = rewrite.closed(rewrite.without_variables(module), language == "opencl" or machine.isa != "ptx")
     if machine.isa == "r600":
-        module = rewrite.with_structs_by_value(module)
+        module = terascale.with_structs_by_value(module)
     elif not machine.has_generic_addresses and language != "opencl":
         module = rewrite.with_volatile_as_atomic(module)
     linked = []

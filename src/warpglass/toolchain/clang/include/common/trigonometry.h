@@ -74,8 +74,8 @@ template <class T> WG_FN Angle<T> reduced(T x) {
 // Of pi x. Where the sine or the cosine is zero, the rest is exactly zero.
 template <class T> WG_FN Angle<T> reduced_half_turns(T x) {
     T within_turn = x - 2 * trunc(x / 2), n = rint(2 * within_turn);
-    Pair<T> rest = widened(2 * within_turn - n) * half_pi<T>();
-    return {isnan(n) ? 0 : int(n), rest.high + rest.low};
+    T rest = 2 * within_turn - n;
+    return {isnan(n) ? 0 : int(n), mad(rest, half_pi<T>().high, rest * half_pi<T>().low)};
 }
 
 template <class T> WG_FN T small_sin(T r) { return r == 0 ? r : mad(r * r * r, taylor<Series::sin, 1, 5, 9>(r * r), r); }
