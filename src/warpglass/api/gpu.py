@@ -68,7 +68,7 @@ class GPU:
         """Compiles text, or a Path to a .cu, .cl, .hip, .ptx or .cubin file."""
         from warpglass.toolchain import compilers
 
-        compiled = compilers.compile(source, self.device.target, language, options, compiler)
+        compiled = compilers.compile(source, self.device.compiler_target, language, options, compiler)
         return Module(self, compiled.binary, compiled)
 
     def load(self, binary: Binary) -> Module:

@@ -11,7 +11,7 @@ from typing import Any
 from warpglass.devices.files import LABELS, Figures, Layer, figures_of, read_layer, read_toml
 from warpglass.devices.schema import Device, Isa, Origin
 from warpglass.devices.validation import check_consistent, missing_fields, suggestion
-from warpglass.errors import Error, Unsupported
+from warpglass.errors import Error
 
 _DATA = Path(__file__).parent / "data"
 
@@ -81,11 +81,6 @@ def _files(*folders: str) -> dict[str, Path]:
 def _find(name: str, *folders: str) -> Path:
     if path := _files(*folders).get(_key(name)):
         return path
-    for reason, boards in read_toml(_DATA / "unsupported.toml").items():
-        if _key(name) in boards:
-            raise Unsupported(
-                f"{_key(name)} is not supported: {reason}. `warpglass gpus` lists those that are."
-            )
     hint = suggestion(_key(name), names())
     raise Error(f"There is no GPU named {name!r}.{hint} `warpglass gpus` lists them all.")
 

@@ -231,6 +231,12 @@ class Device:
         return 8 if self.isa == "ptx" else self.address_bits // 8
 
     @property
+    def compiler_target(self) -> str:
+        """RDNA runs wavefronts of either size, so the compiler must be told."""
+        has_choice = self.isa == "gcn" and self.target.startswith("gfx1")
+        return self.target + ":wave64" * (has_choice and self.warp_size == 64)
+
+    @property
     def issue_rate(self) -> float:
         """The most warp instructions that one scheduler issues in a clock."""
         return self.issue_width / self.issue_interval

@@ -132,6 +132,8 @@ def _problems(device: Device) -> Iterator[str]:
         yield f"a GPU from {device.vendor} cannot have isa {device.isa!r}"
     if device.vendor == "NVIDIA" and device.warp_size != 32:
         yield f"warp_size must be 32 for isa {device.isa!r}"
+    if device.isa == "gcn" and not device.target.startswith("gfx1") and device.warp_size != 64:
+        yield f"warp_size must be 64 for target {device.target!r}"
     if device.max_warps_per_sm > _MOST_SCHEDULER_WARPS * device.schedulers_per_sm:
         yield f"max_warps_per_sm must not exceed {_MOST_SCHEDULER_WARPS} for each of schedulers_per_sm"
     if device.global_cache == "none" and device.uncached_latency < device.l2_latency:

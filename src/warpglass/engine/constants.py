@@ -51,7 +51,7 @@ def launch_constants(
     for axis, block, grid, cluster in zip("xyz", shape.block, shape.grid, shape.cluster, strict=True):
         values[f"block_{axis}"], values[f"grid_{axis}"] = block, grid
         values[f"cluster_{axis}"], values[f"clusters_{axis}"] = cluster, grid // cluster
-        values[f"threads_{axis}"] = block * grid & 0xFFFFFFFF
+        values[f"threads_{axis}"], values[f"packet_block_{axis}"] = block * grid & 0xFFFFFFFF, block
         values[f"cluster_inverse_{axis}"] = _inverse_bits(cluster)
     bank = bytearray(max([info.parameter_base, *map(sum, program.driver_constants.values())]))
     for name, (offset, size) in program.driver_constants.items():

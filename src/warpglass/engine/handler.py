@@ -403,7 +403,7 @@ class HandlerBuilder(Machine):
             return 0
         type = Type("unsigned", 8 * min(size, 8))
         kind = ir.FunctionType(U64.llvm(), [U64.llvm()] * (1 + count))
-        function = ir.Function(self.builder.module, kind, "combine")
+        function = ir.Function(self.builder.module, kind, self.builder.module.get_unique_name("combine"))
         function.linkage = "internal"
         function.attributes.add("nounwind")
         builder = ir.IRBuilder(function.append_basic_block())

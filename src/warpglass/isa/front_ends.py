@@ -10,6 +10,7 @@ from warpglass.records.execution import Program
 
 # By Binary.isa: the module whose `Linker` takes the arguments of `linker_for`.
 _FRONT_ENDS = {
+    "gcn": "warpglass.isa.amd.gcn.linker",
     "sass": "warpglass.isa.sass.linker",
     "r600": "warpglass.isa.amd.terascale.linker",
 }

@@ -8,6 +8,7 @@ from warpglass.isa.sass.float_rules import flushed, with_nan_of
 from warpglass.isa.sass.opcodes.mbarriers import arrive_without_bytes
 from warpglass.isa.sass.opcodes.memory import memory_policy
 from warpglass.isa.sass.operation import Operation, opcode
+from warpglass.lanes.atomics import INTEGER_OPERATIONS
 from warpglass.lanes.floats import bits_of, extreme
 from warpglass.lanes.minifloats import BF16, F16, Format, narrow, pack, unpack
 from warpglass.lanes.values import (
@@ -20,9 +21,6 @@ from warpglass.lanes.values import (
     Type,
     Value,
     join,
-    maximum,
-    minimum,
-    select,
     split,
 )
 from warpglass.records.counters import Space
@@ -57,25 +55,7 @@ _FLOAT_OPERATIONS: dict[str, Callable[[Value, Value], Value]] = {
     "MIN": partial(extreme, larger=False),
     "MAX": partial(extreme, larger=True),
 }
-
-
-def _swap_if_equal(old: Value, expected: Value, new: Value) -> Value:
-    return select(old == expected, new, old)
-
-
-INTEGER_OPERATIONS: dict[str, Callable[..., Value]] = {
-    "ADD": lambda old, value: old + value,
-    "MIN": minimum,
-    "MAX": maximum,
-    "AND": lambda old, value: old & value,
-    "OR": lambda old, value: old | value,
-    "XOR": lambda old, value: old ^ value,
-    "EXCH": lambda old, value: value,
-    "INC": lambda old, limit: select(old >= limit, 0, old + 1),
-    "DEC": lambda old, limit: select((old == 0) | (old > limit), limit, old - 1),
-    "CAS": _swap_if_equal,
-    "CAST": _swap_if_equal,
-}
+_INTEGER_OPERATIONS = INTEGER_OPERATIONS | {"CAST": INTEGER_OPERATIONS["CAS"]}
 
 
 def _float_combiner(op: Operation, element: Type | Format) -> Callable[[Value, Value], Value]:
@@ -100,7 +80,7 @@ def combiner(op: Operation) -> tuple[int, Callable[..., Value] | None]:
         op.choose({"EXCH": True, "CAS": True})
         return 16, None
     if not op.has(*_FLOATS, *_WIDE_FLOATS):
-        type, operation = op.choose(_INTEGERS, U32), op.choose(INTEGER_OPERATIONS)
+        type, operation = op.choose(_INTEGERS, U32), op.choose(_INTEGER_OPERATIONS)
         return type.bits // 8, lambda *bits: bits_of(operation(*(each.view(type) for each in bits)))
     element, location = op.choose(_FLOATS | _WIDE_FLOATS)
     combine = _float_combiner(op, element)

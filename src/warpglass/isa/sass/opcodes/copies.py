@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 
-from warpglass.isa.sass.opcodes.atomics import INTEGER_OPERATIONS, combiner
+from warpglass.isa.sass.opcodes.atomics import combiner
 from warpglass.isa.sass.opcodes.memory import access_size, memory_policy
 from warpglass.isa.sass.operation import Operation, opcode
+from warpglass.lanes.atomics import INTEGER_OPERATIONS
 from warpglass.lanes.floats import bits_of, extreme, flush
 from warpglass.lanes.machine import Address
 from warpglass.lanes.minifloats import BF16, F16, Format, narrow, widen
