@@ -6,7 +6,7 @@ import pytest
 from warpglass.devices.catalogue import boards, load, names, sources
 from warpglass.devices.files import LABELS
 from warpglass.devices.schema import Device
-from warpglass.errors import Error, Unsupported
+from warpglass.errors import Error
 
 # FP32 lanes per SM, SMs, boost MHz, and the published peak in TFLOP/s: twice their product.
 PEAKS = {
@@ -115,12 +115,6 @@ def test_unknown_names(name, message):
     with pytest.raises(Error, match=message) as caught:
         load(name)
     assert caught.value.exit_code == 2
-
-
-@pytest.mark.parametrize(("name", "reason"), [("MI300X", "AMD")])
-def test_boards_of_other_instruction_sets_are_unsupported(name, reason):
-    with pytest.raises(Unsupported, match=reason):
-        load(name)
 
 
 def test_overrides():

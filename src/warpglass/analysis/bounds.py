@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from warpglass.analysis.facts import PIPE_HALVES, Facts
-from warpglass.records.counters import Total
+from warpglass.records.counters import Space, Total, Traffic
 from warpglass.report.results import Bound
 
 PIPE = "pipe_"
@@ -15,12 +15,16 @@ def find_bounds(facts: Facts) -> tuple[Bound, ...]:
     """Longest first. Work is taken as spread evenly over the SMs, but not over the L2 slices."""
     device, totals = facts.device, facts.totals
     sms, blocks, passes = device.sm_count, facts.shape.blocks, totals[Total.L1_BUSY_CYCLES]
+    l1_title = "L1/shared"
+    if device.vendor == "AMD":  # L1 and LDS work side by side, so the busier counts.
+        lds = facts.traffic(Traffic.WAVEFRONTS, Space.SHARED) * device.shared_pass_clocks
+        passes, l1_title = max((lds, "LDS"), (passes - lds, "L1"))
     l2_bytes = facts.l2_sectors * device.sector_bytes
     bounds = (
         Bound("dram", "DRAM", float(totals[Total.DRAM_BUSY_CYCLES]), facts.dram_bytes, "bytes"),
         Bound("l2", "L2", float(totals[Total.L2_BUSIEST_SLICE_CYCLES]), l2_bytes, "bytes"),
         Bound("crossbar", "SM-to-L2 links", totals[Total.CROSSBAR_BUSY_CYCLES] / sms, l2_bytes, "bytes"),
-        Bound("l1", "L1/shared", passes / sms, passes, "passes"),
+        Bound("l1", l1_title, passes / sms, passes, "passes"),
         Bound(
             "issue",
             "issue slots",
@@ -34,7 +38,9 @@ def find_bounds(facts: Facts) -> tuple[Bound, ...]:
         ),
         Bound("overhead", "launch overhead", float(facts.overhead_cycles)),
     )
-    return tuple(sorted(bounds, key=lambda bound: -bound.cycles))
+    # Where each pipe takes instructions by itself, there are no slots that they share.
+    kept = (bound for bound in bounds if bound.resource != "issue" or not device.issues_by_pipe)
+    return tuple(sorted(kept, key=lambda bound: -bound.cycles))
 
 
 def _pipe_bounds(facts: Facts) -> Iterator[Bound]:

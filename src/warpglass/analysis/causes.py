@@ -1,5 +1,6 @@
 """What in the code overloads a resource. Each finding is a clause, or None if the counters do not show it."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from warpglass.analysis.facts import Facts
@@ -12,7 +13,7 @@ Cause = Callable[[Facts, Code], str | None]
 
 # A cause is named when it accounts for this much of the resource's work.
 _NOTABLE = 0.25
-_GLOBAL_ATOMICS = ("ATOM", "ATOMG", "RED", "REDG")
+_GLOBAL_ATOMIC = re.compile(r"(ATOM|RED)G?$|\w+_atomic_")
 
 
 def uncoalesced(facts: Facts, code: Code) -> str | None:
@@ -55,7 +56,10 @@ def local_memory(facts: Facts, code: Code) -> str | None:
 def is_crowded_by_atomics(facts: Facts) -> bool:
     """Whether their turns explain why one slice is busier than the rest."""
     device, totals = facts.device, facts.totals
-    turns = facts.count(Count.ENABLED_LANES, *_GLOBAL_ATOMICS) * device.l2_atomic_clocks
+    turns = (
+        facts.count(Count.ENABLED_LANES, *filter(_GLOBAL_ATOMIC.match, facts.opcodes))
+        * device.l2_atomic_clocks
+    )
     busiest = totals[Total.L2_BUSIEST_SLICE_CYCLES]
     excess = busiest - totals[Total.L2_BUSY_CYCLES] / device.l2_slices
     return min(turns, excess) > _NOTABLE * busiest
@@ -65,7 +69,7 @@ def atomics(facts: Facts, code: Code) -> str | None:
     crowded = is_crowded_by_atomics(facts)
     if not crowded and facts.totals[Total.L2_ATOMIC_SECTORS] <= _NOTABLE * facts.l2_sectors:
         return None
-    worst = culprit(code, lambda each: each.enabled_lanes * (each.opcode in _GLOBAL_ATOMICS))
+    worst = culprit(code, lambda each: each.enabled_lanes * bool(_GLOBAL_ATOMIC.match(each.opcode)))
     return f"atomics at {place(worst)} {'queue for the same few addresses' if crowded else 'fill it'}"
 
 

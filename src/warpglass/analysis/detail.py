@@ -22,6 +22,15 @@ _FLOATS = {
     ),
     "FP64": ("DFMA", {r"D(ADD|MUL)": 1, r"DFMA": 2}),
 }
+# The same for GCN, by its routes. A dual instruction counts as twice its first half.
+_SUM, _FMA = "(add|sub|subrev|mul)", "(fma|mad|mac)(c|[am]k)?"
+_GCN_FLOATS = {
+    "FP32": (
+        "VALU",
+        {f"v_{_SUM}_f32": 1, f"v_({_FMA}|(pk|dual)_{_SUM})_f32": 2, f"v_(pk|dual)_{_FMA}_f32": 4},
+    ),
+    "FP64": ("VALU.FMA64", {f"v_{_SUM}_f64": 1, f"v_{_FMA}_f64": 2}),
+}
 
 
 def build_detail(facts: Facts, capture: Capture, source: Source) -> Detail:
@@ -77,14 +86,15 @@ def _excerpts(facts: Facts, source: Source) -> Iterator[Excerpt]:
 def _roofs(facts: Facts) -> Iterator[Roof]:
     device = facts.device
     clocks = device.sm_count * device.sm_clock_mhz * 1e6
-    for name, (fastest, weights) in _FLOATS.items():
+    for name, (fastest, weights) in (_GCN_FLOATS if facts.isa == "gcn" else _FLOATS).items():
         operations = sum(
             weight * facts.count(Count.ENABLED_LANES, opcode)
             for opcode in facts.opcodes
             for pattern, weight in weights.items()
             if re.fullmatch(pattern, opcode)
         )
-        if operations and device.route(fastest, ()):
-            yield Roof(name, operations, 2 * device.results_per_clock(fastest) * clocks)
+        if operations and device.route(fastest.partition(".")[0], ()):
+            paired = device.fp32_per_lane if name == "FP32" else 1
+            yield Roof(name, operations, 2 * paired * device.results_per_clock(fastest) * clocks)
     lanes = device.schedulers_per_sm * device.issue_rate * device.warp_size
     yield Roof("instructions", facts.counts[Count.ENABLED_LANES], lanes * clocks)

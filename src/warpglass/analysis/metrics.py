@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import prod
 
+from warpglass.analysis import amd_metrics
 from warpglass.analysis.facts import Facts
 from warpglass.devices.occupancy import Limiter
 from warpglass.records.counters import Access, Count, Space, Stall, Total, Traffic
@@ -336,6 +337,10 @@ METRICS: dict[str, Metric] = {
     )
     for declaration in declarations
 }
+_OF_AMD = {each[0]: Metric(*each) for each in amd_metrics.declarations()}
+_ON_AMD = {name: each for name, each in METRICS.items() if amd_metrics.SHARED_NAMES.match(name)} | _OF_AMD
+_ON_NVIDIA = dict(METRICS)
+METRICS |= _OF_AMD
 
 
 def read_metrics(facts: Facts) -> dict[str, Reading]:
@@ -345,6 +350,6 @@ def read_metrics(facts: Facts) -> dict[str, Reading]:
 
     return {
         name: Reading(value, metric.unit, kind(metric), metric.section.value)
-        for name, metric in METRICS.items()
+        for name, metric in (_ON_AMD if facts.device.vendor == "AMD" else _ON_NVIDIA).items()
         if (value := metric.formula(facts)) is not None
     }

@@ -104,6 +104,7 @@ class Device:
 
     # Launch limits and occupancy.
     warp_size: Annotated[int, Unit("threads", 32, 64, power_of_two=True)]
+    fp32_per_lane: Annotated[int, Unit("operations", 1, 2)] = 1  # At most, by packed or dual instructions.
     alus_per_lane: Annotated[int, Unit("ALUs", 1, 5)] = 1  # The slots of a VLIW bundle.
     schedulers_per_sm: Annotated[int, Unit("schedulers", 1, 4, power_of_two=True)]
     max_warps_per_sm: Annotated[int, Unit("warps", 4, 64, step=4)]
@@ -203,6 +204,11 @@ class Device:
     l2_far_latency: AddedClocks  # Added when the line's home is another partition.
     # A slice's time per sector of an atomic, and per further lane on one address.
     l2_atomic_clocks: ServiceClocks
+    # Each die has an even share of the SMs and of L2, and its SMs use only that.
+    l2_dies: Annotated[int, Unit("dies", 1, 16)] = 1
+    # AMD's Infinity Cache, between L2 and DRAM. 0 where there is none.
+    last_level_bytes: Annotated[int, Unit("bytes", 0, 1 << 30, step=1 << 20)] = 0
+    last_level_latency: AddedClocks = 0  # Of a hit there.
     dram_latency: Clocks  # A miss whose home is the SM's own partition.
     dram_channels: Annotated[int, Unit("channels", 1, 1024)]
     # The least that a miss brings in.

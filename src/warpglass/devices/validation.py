@@ -123,6 +123,8 @@ def _problems(device: Device) -> Iterator[str]:
         ("l2_partitions", device.l2_partitions, "l2_slices"),
         ("l1_latency", device.l1_latency, "l2_latency"),
         ("l2_latency", device.l2_latency, "dram_latency"),
+        ("last_level_latency", device.last_level_latency, "dram_latency"),
+        ("l2_dies", device.l2_dies, "l2_slices"),
     ):
         if amount > getattr(device, limit):
             yield f"{what} ({amount:,}) must not exceed {limit} ({getattr(device, limit):,})"

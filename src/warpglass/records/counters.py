@@ -105,6 +105,7 @@ class Total(Index):
     DRAM_READ_BYTES = auto()
     DRAM_WRITE_BYTES = auto()
     DRAM_BUSY_CYCLES = auto()  # At the sustained rate, averaged over channels.
+    LAST_LEVEL_HIT_BYTES = auto()  # L2's reads that the Infinity Cache answered.
 
 
 @dataclass(frozen=True)

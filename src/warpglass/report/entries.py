@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
 
+from warpglass.report import amd_entries
 from warpglass.report.results import Divergence, Group, Kind, Result, culprit
 from warpglass.report.sections import Section
 from warpglass.report.terms import translate
@@ -106,7 +107,7 @@ def _occupancy(result: Result) -> Iterator[Entry]:
         f"{percent(occupancy.theoretical)} in theory ({count(occupancy.blocks_per_sm, 'block')}, "
         f"{occupancy.warps_per_sm} of {result.board.max_warps_per_sm} warps per SM), limited by {limiter}. "
         f"A block takes {occupancy.registers_per_block:,} registers "
-        f"({registers} per thread{rounded}) and {_shared_use(result)}.",
+        f"({registers} per thread{rounded}) and {_shared_use(result)}.{amd_entries.registers(result)}",
     )
     warps = metrics["sm__warps_active.avg.per_cycle_active"]
     achieved = percent(warps / result.board.max_warps_per_sm)
@@ -153,7 +154,11 @@ def _divergence(result: Result) -> Iterator[Entry]:
         one = result.idle_warps == 1
         text += f" {count(result.idle_warps, 'warp')} {'is idle: it ends' if one else 'are idle: they end'}"
         text += " without touching memory."
-    lanes = result.metrics["smsp__thread_inst_executed_per_inst_executed.ratio"]
+    lanes = ratio(
+        *(sum(getattr(line, name) for line in result.lines) for name in ("active_lanes", "executed"))
+    )
+    if "VALUUtilization" in result.metrics:  # Scalar instructions have no lanes.
+        lanes = result.metrics["VALUUtilization"] / 100 * result.board.warp_size
     if round(lanes) < result.board.warp_size:
         text += f" On average {lanes:.1f} of {result.board.warp_size} lanes are active."
     yield Entry("Divergence", "counted", text)
@@ -169,12 +174,17 @@ def _split(result: Result, first: Divergence) -> str:
     guard = f"The guard is a predicated {instruction.opcode}, not a branch."
     if instruction.opcode == "EXIT":
         return f"{lanes} exit{s} {where} and the rest go on. {guard}"
+    if instruction.is_branch and result.board.is_amd:
+        return f"{lanes} go{'es' * len(s)} on {where} and the rest are masked off."
     if instruction.is_branch:
         return f"{lanes} take{s} the branch {where} and the rest do not."
     return f"{lanes} use{s} memory {where} and the rest do not. {guard}"
 
 
 def _coalescing(result: Result) -> Iterator[Entry]:
+    if result.board.is_amd:
+        yield Entry("Coalescing", "counted", amd_entries.coalescing(result))
+        return
     parts = []
     for space, operation, noun in (
         ("global", "ld", "load"),
@@ -234,15 +244,22 @@ def _banks(result: Result) -> Iterator[Entry]:
     yield Entry("Banks", "counted", text)
 
 
-def _caches(result: Result) -> Iterator[Entry]:
+def _hit_rates(result: Result) -> str | None:
     metrics = result.metrics
     if not metrics["l1tex__t_sectors.sum"]:
-        return
-    text = (
+        return None
+    return (
         f"Hit rates: L1 {percent(metrics['l1tex__t_sector_hit_rate.pct'] / 100)}, "
         f"L2 {percent(metrics['lts__t_sector_hit_rate.pct'] / 100)}"
     )
-    stores = metrics["lts__t_sectors_srcunit_tex_op_write.sum"]
+
+
+def _caches(result: Result) -> Iterator[Entry]:
+    metrics, is_amd = result.metrics, result.board.is_amd
+    text = amd_entries.hit_rates(result) if is_amd else _hit_rates(result)
+    if text is None:
+        return
+    stores = metrics["l2_write_bytes" if is_amd else "lts__t_sectors_srcunit_tex_op_write.sum"]
     text += " (every store counts as an L2 hit)." if stores else "."
     read, written = metrics["dram__bytes_read.sum"], metrics["dram__bytes_write.sum"]
     if read or written:
@@ -271,6 +288,10 @@ def _bounds(result: Result) -> Iterator[Entry]:
 
 def _scheduler(result: Result) -> Iterator[Entry]:
     metrics = result.metrics
+    if result.board.is_amd:
+        if text := amd_entries.units(result):
+            yield Entry("Units", "modelled", text)
+        return
     issuing = "smsp__issue_active.avg.per_cycle_active"
     yield Entry(
         "Schedulers",
@@ -283,8 +304,11 @@ def _scheduler(result: Result) -> Iterator[Entry]:
 
 def _stalls(result: Result) -> Iterator[Entry]:
     total = sum(result.stalls.values())
+    has_counters = result.board.isa == "gcn"
+    names = amd_entries.STALL_NAMES if has_counters else {}
+    meanings = STALL_MEANINGS | (amd_entries.STALL_MEANINGS if has_counters else {})
     bars = [
-        Bar(state.replace("_", " "), ratio(cycles, total), STALL_MEANINGS.get(state, ""))
+        Bar(names.get(state, state.replace("_", " ")), ratio(cycles, total), meanings.get(state, ""))
         for state, cycles in result.stalls.items()
     ]
     latency = result.metrics["smsp__average_warp_latency_per_inst_issued.ratio"]

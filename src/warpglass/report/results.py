@@ -146,6 +146,10 @@ class Board(Struct, frozen=True):
     known_error: KnownError | None = None  # Against silicon, if the board has been compared with it.
     isa: str = "sass"  # Of the code that ran: sass, ptx, gcn or r600.
 
+    @property
+    def is_amd(self) -> bool:
+        return self.isa in ("gcn", "r600")
+
 
 class Bound(Struct, frozen=True):
     """The time that the launch would take if only one resource mattered."""

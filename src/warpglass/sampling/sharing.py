@@ -40,7 +40,7 @@ def measure_sharing(execution: Execution, survey: Survey, anchors: Sequence[int]
     strides = (1, grid[0], grid[0] * grid[1])
     uses = _uses(execution, survey, anchors, strides)
     # What SMs of both partitions read is held in both.
-    capacity = device.l2_bytes / device.l2_partitions
+    capacity = max(device.l2_bytes / (device.l2_partitions * device.l2_dies), device.last_level_bytes)
     resident = execution.launch.slot_count
     together, in_run = (
         [min(max(span / stride, 1), count) for stride, count in zip(strides, grid, strict=True)]

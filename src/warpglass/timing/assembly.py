@@ -11,6 +11,7 @@ from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Arena
 from warpglass.engine.state import Request
 from warpglass.native.structs import layout, offset_of, size_of, table_of, zeroed
+from warpglass.timing import last_level
 from warpglass.timing.async_state import Unit
 from warpglass.timing.state import (
     LINE_BYTES,
@@ -43,6 +44,7 @@ class WarmCaches:
     """L2 as the last launch left it. L1 is invalidated between launches."""
 
     rows: np.ndarray | None = None
+    last_level: np.ndarray | None = None
     uses: int = 0
     clock: int = 0
 
@@ -70,7 +72,10 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "coalescing": Coalescing[device.coalescing.upper()],
         "caches_global": device.global_cache == "l1",
         "is_uncached": device.global_cache == "none",
-        "has_levels": device.global_cache == "none" or "tlb_l1" in device.caches or "tlb_l2" in device.caches,
+        "has_levels": device.l2_dies > 1
+        or device.global_cache == "none"
+        or "tlb_l1" in device.caches
+        or "tlb_l2" in device.caches,
         "scheduler_warps": device.max_warps_per_sm // device.schedulers_per_sm,
         "issues_jointly": device.issue_width > 1
         or device.rotates_warps
@@ -133,11 +138,12 @@ class Assembly:
         self.partitions = table_of(Cache, device.l2_partitions)
         l2_line_bytes = device.texture_l2_line_bytes if figures["is_uncached"] else LINE_BYTES
         whole_sets = device.l2_bytes // l2_line_bytes // device.l2_ways // device.l2_partitions
-        sets = max(round(whole_sets * portion.share), 1)
+        dies = device.l2_dies if portion.share == 1 else 1  # A sample is smaller than one die.
+        sets = max(round(whole_sets * portion.share / dies), 1)
         partition_bytes = 8 * ROWS * device.l2_ways * sets
         if warm.rows is None:
             warm.rows = zeroed(
-                partition_bytes * device.l2_partitions, is_dense=launch.blocks >= device.sm_count
+                partition_bytes * device.l2_partitions * dies, is_dense=launch.blocks >= device.sm_count
             )
         self.partitions["rows"] = warm.rows.ctypes.data + partition_bytes * np.arange(device.l2_partitions)
         for name, value in (
@@ -158,6 +164,8 @@ class Assembly:
             relax=ctypes.cast(ctypes.CDLL(None).sched_yield, ctypes.c_void_p).value,
             buckets=np.zeros(2 * quantum, np.int64),
             partitions=self.partitions,
+            dies=dies,
+            die_bytes=partition_bytes * device.l2_partitions,
             slices=self.slices,
             channels=self.channels,
             atomic_units=self.atomic_units,
@@ -172,6 +180,11 @@ class Assembly:
             scoreboard_size=scoreboard_size,
             pipe_schedulers=[pipe.schedulers for pipe in device.pipes.values()],
         )
+        if device.last_level_bytes:
+            sets = max(round(device.last_level_bytes * portion.share / (LINE_BYTES * last_level.WAYS)), 1)
+            if warm.last_level is None:
+                warm.last_level = zeroed(8 * ROWS * last_level.WAYS * sets)
+            self.chip.last_level.fill(rows=warm.last_level, sets=sets, ways=last_level.WAYS, uses=warm.uses)
         if len(portion.sharing):
             self._storage.append(zeroed(8 * ROWS * device.l2_ways * whole_sets))
             self.chip.borrowed.fill(rows=self._storage[-1], sets=whole_sets, ways=device.l2_ways)

@@ -2,6 +2,7 @@
 
 from warpglass.native.primitives import compiled
 from warpglass.records.counters import Total
+from warpglass.timing.last_level import answers, keep
 from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, SECTOR_BYTES, Chip, Server, Thread
 from warpglass.timing.tags import draw, spread
 
@@ -45,8 +46,10 @@ def _rest_of_burst(chip: Chip, line: int, time: int) -> int:
 
 @compiled
 def read_dram(thread: Thread, line: int, sectors: int, time: int) -> int:
-    """Returns the wait, beyond the latency of an idle channel."""
+    """Returns the wait, beyond the latency of an idle channel. It is negative if a cache in front answers."""
     chip = thread.chip
+    if chip.last_level.sets and answers(thread, line, sectors):
+        return chip.figures.last_level_latency - chip.figures.dram_latency
     thread.totals[Total.DRAM_READ_BYTES] += sectors * SECTOR_BYTES
     channel = _channel(chip, line)
     channel.reads = min(channel.reads + sectors, _RECENT_SECTORS)
@@ -57,6 +60,8 @@ def read_dram(thread: Thread, line: int, sectors: int, time: int) -> int:
 def write_dram(thread: Thread, line: int, sectors: int, time: int) -> int:
     """Returns the wait. Writes are slower than reads only as far as there are reads to turn the bus for."""
     chip, figures = thread.chip, thread.figures
+    if chip.last_level.sets:
+        keep(thread, line)
     thread.totals[Total.DRAM_WRITE_BYTES] += sectors * SECTOR_BYTES
     channel = _channel(chip, line)
     mixed = min(channel.reads, sectors)

@@ -1,11 +1,21 @@
-"""Levels of memory that only some GPUs have: further constant caches, TLBs, and uncached DRAM."""
+"""Levels of memory that only some GPUs have: further constant caches, TLBs, dies, and uncached DRAM."""
 
-from warpglass.native.primitives import compiled, count_bits
+from warpglass.native.primitives import compiled, count_bits, int64s
 from warpglass.records.counters import Access, Total
 from warpglass.records.execution import CONSTANT_BANK_BYTES
 from warpglass.timing.dram import read_dram, serve, write_dram
 from warpglass.timing.l2 import receive, request_line
-from warpglass.timing.state import LINE_BYTES, LINE_SHIFT, SECTOR_BYTES, Cache, Line, Pending, Sm, Thread
+from warpglass.timing.state import (
+    LINE_BYTES,
+    LINE_SHIFT,
+    SECTOR_BYTES,
+    Cache,
+    Chip,
+    Line,
+    Pending,
+    Sm,
+    Thread,
+)
 from warpglass.timing.tags import VALID, arrival_of, claim, find, masks_of, set_arrival, set_masks, spread
 
 
@@ -71,8 +81,18 @@ def _request_uncached(thread: Thread, event: Pending, part: Line) -> int:
 
 
 @compiled
+def _turn_to_die(chip: Chip, die: int) -> None:
+    for index in range(chip.figures.l2_partitions):
+        cache = chip.partitions[index]
+        cache.rows = int64s(cache.rows.address + (die - chip.die) * chip.die_bytes)
+    chip.die = die
+
+
+@compiled
 def request_through_levels(thread: Thread, event: Pending, part: Line) -> int:
     """As `request_line`. The first SM's second TLB stands for the one that all share."""
+    if thread.chip.dies > 1:
+        _turn_to_die(thread.chip, event.sm.index % thread.chip.dies)
     translation = _through(event.sm.tlb_l1, thread.chip.sms[0].tlb_l2, part.line << LINE_SHIFT)
     if thread.figures.is_uncached:
         return translation + _request_uncached(thread, event, part)

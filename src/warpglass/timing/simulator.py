@@ -104,7 +104,7 @@ class Simulator(Driver):
     def measurement(self) -> Measurement:
         execution, assembly = self.execution, self._assembly
         device, figures = execution.device, self._chip.figures
-        self._warm.uses = int(assembly.partitions["uses"].max())
+        self._warm.uses = max(int(assembly.partitions["uses"].max()), self._chip.last_level.uses)
         self._warm.clock += self._chip.end
         totals = self._summed("totals")
         # A slice's data banks and its atomic unit work side by side, so the busier of the two counts.

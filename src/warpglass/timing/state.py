@@ -90,6 +90,7 @@ class Figures(Struct):
     l2_far_latency: int
     l2_partitions: int
     l2_atomic_clocks: float
+    last_level_latency: int
     dram_latency: int
     dram_channels: int
     dram_fetch_bytes: int
@@ -394,6 +395,11 @@ class Chip(Struct):
     next_time: int
     buckets: Ptr[int]
     partitions: Ptr[Cache]
+    # With several dies, each has the partitions' rows over again. They point to those of `die`.
+    dies: int
+    die: int
+    die_bytes: int
+    last_level: Annotated[Cache, IN_PLACE]
     slices: Ptr[Server]
     channels: Ptr[Server]
     atomic_units: Ptr[Server]

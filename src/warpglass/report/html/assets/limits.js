@@ -62,15 +62,17 @@ function hierarchy(kernel) {
   const l1 = (operation) => sum(["global", "local"], (space) => metric(`l1tex__t_sectors_pipe_lsu_mem_${space}_op_${operation}.sum`));
   const l1Read = l1("ld") + metric("l1tex__t_sectors_pipe_tex_mem_texture.sum") + metric("l1tex__t_sectors_pipe_tex_mem_surface_op_ld.sum");
   const l2Read = metric("lts__t_sectors_srcunit_tex_op_read.sum");
-  const links = [
+  const isAmd = kernel.metric("l1_read_bytes") != null;
+  const links = isAmd ? ["l1", "l2"].map((cache) => [metric(`${cache}_read_bytes`), metric(`${cache}_write_bytes`)]) : [
     [l1Read * sector, (metric("l1tex__t_sectors.sum") - l1Read) * sector],
     [l2Read * sector, (metric("lts__t_sectors_srcunit_tex.sum") - l2Read) * sector],
-    [metric("dram__bytes_read.sum"), metric("dram__bytes_write.sum")],
   ];
+  links.push([metric("dram__bytes_read.sum"), metric("dram__bytes_write.sum")]);
+  const [l1Hits, l2Hits] = isAmd ? ["l1_hit_rate", "L2CacheHit"] : ["l1tex__t_sector_hit_rate.pct", "lts__t_sector_hit_rate.pct"];
   const most = Math.max(...links.flat(), 1);
   const hits = (name) => (kernel.metric(name) == null ? "" : `${percent(metric(name) / 100)} hit`);
   const peak = percent(metric("dram__bytes.sum") / kernel.seconds / (kernel.board.memory_bandwidth_gbs * 1e9));
-  const levels = [[say`Warps`, ""], ["L1", hits("l1tex__t_sector_hit_rate.pct")], ["L2", hits("lts__t_sector_hit_rate.pct")], ["DRAM", `${peak} of peak`]];
+  const levels = [[say`Warps`, ""], ["L1", hits(l1Hits)], ["L2", hits(l2Hits)], ["DRAM", `${peak} of peak`]];
   const level = ([name, text], at) => [
     svg("rect.level", { x: at * 172 + 1, y: 10, width: 82, height: 140, rx: 8 }),
     label(at * 172 + 42, 76, name, "middle.title"), label(at * 172 + 42, 94, text, "middle"),
