@@ -30,6 +30,7 @@ class GPU:
 
     `threads` is the number of host threads; by default WARPGLASS_THREADS, or else one for each core.
     With `exact_tensor_sums`, or WARPGLASS_TENSOR_SUMS=exact, tensor cores add floats bit for bit, but slower.
+    `route` is "sass" or "ptx"; by default SASS where NVIDIA's assembler is installed and knows the GPU.
     """
 
     def __init__(
@@ -38,10 +39,12 @@ class GPU:
         *,
         threads: int | None = None,
         exact_tensor_sums: bool | None = None,
+        route: str | None = None,
         **overrides: Any,
     ) -> None:
         self.device = catalogue.load(name, **overrides)
         self.memory = DeviceMemory(self.device.memory_bytes, self.device.pointer_bytes)
+        self.route = route
         self.workspace = Workspace(_host_threads(threads))
         self.exact_tensor_sums = _asks_for_exact_sums() if exact_tensor_sums is None else exact_tensor_sums
         self.caches = WarmCaches()
@@ -64,11 +67,14 @@ class GPU:
         language: str | None = None,
         options: Sequence[str] = (),
         compiler: str | None = None,
+        route: str | None = None,
     ) -> Module:
         """Compiles text, or a Path to a .cu, .cl, .hip, .ptx or .cubin file."""
         from warpglass.toolchain import compilers
 
-        compiled = compilers.compile(source, self.device.compiler_target, language, options, compiler)
+        compiled = compilers.compile(
+            source, self.device.compiler_target, language, options, compiler, route or self.route
+        )
         return Module(self, compiled.binary, compiled)
 
     def load(self, binary: Binary) -> Module:

@@ -85,6 +85,11 @@ def add_command(
         choices=["nvidia", "clang"],
         help="default: nvidia, where it is installed and can build this",
     )
+    parser.add_argument(
+        "--route",
+        choices=["sass", "ptx"],
+        help="the code to run (default: sass, where NVIDIA's assembler is installed and knows the GPU)",
+    )
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="host threads (default: all cores)")
 
     launch = parser.add_argument_group("one kernel, with no program around it")

@@ -107,7 +107,7 @@ def open_gpu(args: argparse.Namespace, timing: bool) -> GPU:
     from warpglass.api import warm_up
     from warpglass.api.gpu import GPU
 
-    gpu = GPU(args.gpu, threads=args.threads)
+    gpu = GPU(args.gpu, threads=args.threads, route=args.route)
     warm_up(timing)
     return gpu
 

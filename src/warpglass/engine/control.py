@@ -87,7 +87,7 @@ def resolve(context: Context, warp: Warp, event: int) -> int:
             park(warp, lanes, following, PathState.AT_BARRIER, argument, 0)
     elif event == Event.DIVERGE:
         context.budget -= 1
-        diverge(warp, lanes, warp.pc + argument)
+        diverge(warp, lanes, warp.pc + argument, context.launch.takes_branches_first)
         return Event.NONE
     elif event == Event.CONVERGE:
         warp.patience = 0

@@ -100,6 +100,7 @@ class Execution:
         self.launch = Launch.new(
             shared_bytes=shared_bytes,
             shared_base=program.shared_base,
+            takes_branches_first=program.takes_branches_first,
             local_bytes=local_bytes,
             instruction_count=len(program.instructions),
             grid_x=shape.grid[0],

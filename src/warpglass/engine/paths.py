@@ -68,11 +68,11 @@ def withdraw(warp: Warp, place: int, lanes: int) -> None:
 
 
 @compiled
-def diverge(warp: Warp, taken: int, target: int) -> None:
-    """The side with more lanes runs first."""
+def diverge(warp: Warp, taken: int, target: int, takes_branches_first: int) -> None:
+    """The side with more lanes runs first, except with the stack of GPUs before Volta."""
     following = warp.pc + INSTRUCTION_SIZE
     rest = warp.active & ~taken
-    if count_bits(taken) > count_bits(rest):
+    if takes_branches_first or count_bits(taken) > count_bits(rest):
         park(warp, rest, following, PathState.READY, 0, 0)
         warp.pc = target
     else:
@@ -184,6 +184,8 @@ def choose_path(warp: Warp) -> None:
             warp.patience = 0
             stuck = lanes_in(warp, PathState.SYNCING) | lanes_in(warp, PathState.AT_BARRIER)
             released = _release_converged(warp, yielded | stuck)
+            if not released and not yielded:  # Each waits at a join for lanes that wait at another.
+                released = _release_converged(warp, warp.live)
         if not released:
             for index in range(warp.path_count):
                 if warp.paths[index].state == PathState.YIELDED:

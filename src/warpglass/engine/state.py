@@ -135,6 +135,7 @@ class Launch(Struct):
     region_count: int
     shared_bytes: int
     shared_base: int  # Where the kernel's own start.
+    takes_branches_first: int
     local_bytes: int  # Per thread.
     program: int
     instruction_count: int

@@ -13,6 +13,7 @@ _FRONT_ENDS = {
     "gcn": "warpglass.isa.amd.gcn.linker",
     "sass": "warpglass.isa.sass.linker",
     "r600": "warpglass.isa.amd.terascale.linker",
+    "ptx": "warpglass.isa.ptx.linker",
 }
 
 

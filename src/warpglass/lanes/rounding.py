@@ -61,6 +61,29 @@ def fused(a: Value, b: Value, c: Value, mode: Rounding = Rounding.NEAREST) -> Va
     return _correct(nearest, _fused_error(a, b, c, nearest), mode)
 
 
+def divide(a: Value, b: Value, mode: Rounding = Rounding.NEAREST) -> Value:
+    nearest = a / b
+    if mode == Rounding.NEAREST:
+        return nearest
+    rest = _remainder(a, nearest, b)
+    error = select(is_finite(nearest), select(is_negative(b), -rest, rest), -nearest.to(F64))
+    return _correct(nearest, select(is_finite(a) & is_finite(b) & (b != 0), error, 0), mode)
+
+
+def square_root(value: Value, mode: Rounding = Rounding.NEAREST) -> Value:
+    nearest = intrinsic("sqrt", value)
+    if mode == Rounding.NEAREST:
+        return nearest
+    return _correct(nearest, select(is_finite(nearest), _remainder(value, nearest, nearest), 0), mode)
+
+
+def _remainder(whole: Value, a: Value, b: Value) -> Value:
+    """A double with the sign of whole - a * b."""
+    if whole.type == F32:
+        return whole.to(F64) - a.to(F64) * b.to(F64)
+    return _fused_error(-a, b, whole, whole.constant(0))
+
+
 def convert(value: Value, type: Type, mode: Rounding = Rounding.NEAREST) -> Value:
     """An integer or a float as a float."""
     nearest = value.to(type)

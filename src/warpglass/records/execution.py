@@ -214,3 +214,4 @@ class Program:
     shared_base: int  # The address of the kernel's first own byte of shared memory.
     uses_heap: bool
     width: int = 32  # Lanes in a warp: 32 or 64.
+    takes_branches_first: bool = False  # As a reconvergence stack does, where lanes part.

@@ -21,7 +21,7 @@ from warpglass import cache
 from warpglass.errors import CompileError, Error
 from warpglass.runtime import libraries, standin
 from warpglass.runtime.process import Program
-from warpglass.toolchain import depends, options, staging, wheels
+from warpglass.toolchain import depends, options, staging, targets, wheels
 from warpglass.toolchain.options import parsed as parsed_options
 
 _log = logging.getLogger("warpglass")
@@ -106,8 +106,19 @@ class Flags:
         }
 
 
+def _target_flags(target: str) -> list[str]:
+    """The PTX goes in too, for the ptx route and for checking."""
+    if not target.startswith("sm_"):
+        return []
+    virtual = targets.compiled_for(target).replace("sm", "compute")
+    if older := targets.older_gpu_options(target):
+        header = staging.OWN_HEADERS / targets.OLDER_GPU_HEADER
+        return [f"-arch={virtual}", f"-code={virtual}", *older, "-include", str(header)]
+    return [f"-arch={virtual}", f"-code={target},{virtual}"]
+
+
 def sort_flags(words: Sequence[str], target: str) -> Flags:
-    flags = Flags([f"-arch={target.replace('sm', 'compute')}", f"-code={target}"])
+    flags = Flags(_target_flags(target))
     for name, value, spelling in parsed_options(words):
         flags.names.setdefault(name, []).append(value or "")
         if _OTHER_OUTPUT.fullmatch(name):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from warpglass.errors import Error, Unsupported
-from warpglass.toolchain import kernels, staging, wheels
+from warpglass.toolchain import kernels, ptx, staging, wheels
 
 if TYPE_CHECKING:
     from warpglass.toolchain.clang.source import Source
@@ -37,10 +37,12 @@ def compile(
     language: str | None = None,
     options: Sequence[str] = (),
     compiler: str | None = None,
+    route: str | None = None,
 ) -> "Compiled":
     file, found = kernels.identify(source, language)
+    ptx.choose_route(route, target)
     if choose(compiler, found, target) == "nvidia":
-        return kernels.Source(source, target, language, options)
+        return kernels.Source(source, target, language, options, route=route)
 
     from warpglass.toolchain.clang.source import Source
     from warpglass.toolchain.clang.unit import Unit
@@ -50,4 +52,4 @@ def compile(
         file = file.with_suffix(_SUFFIXES[found])
     else:
         text, folder = staging.read_text(file), file.parent
-    return Source(Unit(file, text, folder, found, target, options), "sass")
+    return Source(Unit(file, text, folder, found, target, options), route)

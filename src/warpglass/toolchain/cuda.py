@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from warpglass import cache
 from warpglass.errors import CompileError
-from warpglass.toolchain import depends, staging, wheels
+from warpglass.toolchain import depends, staging, targets, wheels
 from warpglass.toolchain.options import DeviceOptions
 
 T = TypeVar("T")
@@ -24,9 +24,10 @@ class Unit:
     text: str
     folder: Path  # Where its quoted includes start.
     options: DeviceOptions
+    is_virtual: bool = False  # It stops at PTX.
 
     def compile(self, names: Sequence[str] = ()) -> tuple[bytes, list[str]]:
-        """The cubin with these name expressions instantiated, and their mangled forms."""
+        """The cubin or PTX with these name expressions instantiated, and their mangled forms."""
         return self.derive("Compiling", ["-lineinfo"], names, lambda image, mangled: (image, mangled))
 
     def derive(
@@ -47,7 +48,9 @@ class Unit:
             os.getcwd() if self.options.pre_includes else None,
         )
         key = cache.digest(
-            _compiler_key(), self.text, repr((activity, flags, list(names), self.file, places, self.options))
+            _compiler_key(),
+            self.text,
+            repr((activity, flags, list(names), self.file, places, self.options, self.is_virtual)),
         )
         result: T = pickle.loads(depends.cached("kernels", key, build))
         return result
@@ -59,9 +62,13 @@ class Unit:
 
         includes = [tree.include(header, Path.cwd()) or header for header in self.options.pre_includes]
         includes.append(tree.add(self.file, self.text, self.folder))
+        older = targets.older_gpu_options(self.options.target)
+        includes[:0] = [targets.OLDER_GPU_HEADER] if older else []
+        target = targets.compiled_for(self.options.target)
         program = "".join(f"#include <{file}>\n" for file in ("warpglass_prelude.h", *includes))
         options = [
-            f"-arch={self.options.target}",
+            f"-arch={target.replace('sm', 'compute') if self.is_virtual else target}",
+            *older,
             "-no-cache",  # NVRTC's own cache lives in the driver.
             "-device-int128",
             "-fmax-errors=100000",

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from warpglass import cache
-from warpglass.errors import CompileError
+from warpglass.errors import CompileError, Unsupported
 from warpglass.records.binary import Binary
 from warpglass.toolchain import cubin, ptx, targets, wheels
 
@@ -32,19 +32,23 @@ def size(header: bytes) -> int:
     raise CompileError("not a fat binary: it does not start as one does")
 
 
-def select(image: bytes, target: str) -> Binary:
-    """The newest cubin that runs on `target`; failing that, the newest PTX that fits, assembled."""
+def select(image: bytes, target: str, route: str | None = None) -> Binary:
+    """The newest cubin that runs on `target`; failing that, or on the ptx route, the newest such PTX."""
     if size(image) > len(image):
         raise CompileError(f"the fat binary is truncated: {len(image)} of {size(image)} bytes")
     key = cache.digest(wheels.fingerprint(wheels.tool("cuobjdump")), image)
     held: dict[str, bytes] = pickle.loads(cache.cached("fatbins", key, lambda: pickle.dumps(_extract(image))))
-    fitting = [code for code in held if targets.runs(target, code)]
+    fitting = [code for code in held if targets.runs(targets.compiled_for(target), code)]
+    if ptx.choose_route(route, target) == "ptx":
+        if fitting and not any(code.startswith("compute") for code in held):
+            raise Unsupported("the binary holds no PTX; build it with -arch=sm_NN, which adds that")
+        fitting = [code for code in fitting if code.startswith("compute")]
     if not fitting:
         raise targets.NoCodeForTarget("the binary", target, tuple(sorted(held, key=targets.parse)))
     best = max(fitting, key=lambda code: (code.startswith("sm"), targets.parse(code)))
     if best.startswith("sm"):
         return cubin.read(held[best])
-    return cubin.read(ptx.assemble(held[best].decode(errors="surrogateescape"), target, name=f"{best} PTX"))
+    return ptx.load(held[best].decode(errors="surrogateescape"), target, route, name=f"{best} PTX")
 
 
 def _extract(image: bytes) -> dict[str, bytes]:

@@ -5,10 +5,11 @@ import os
 import pickle
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from warpglass import cache
-from warpglass.errors import CompileError, Error
+from warpglass.errors import CompileError, Error, Unsupported
 from warpglass.records.binary import Binary, DataType, Field, KernelInfo
 from warpglass.toolchain import cubin, cuda, datatypes, names, ptx, staging, targets
 from warpglass.toolchain.datatypes import Declared
@@ -45,29 +46,37 @@ class Source:
         language: str | None = None,
         options: Sequence[str] = (),
         names: Sequence[str] = (),
+        route: str | None = None,
     ) -> None:
         file, language = identify(source, language)
         self.language = language
-        settings = for_device(options, target)
+        settings = self._settings = for_device(options, target)
+        self._route = ptx.choose_route(route, target)
         self._names = tuple(names)
         self._unit: cuda.Unit | None = None
         self._instances: dict[
             str, tuple[Binary, KernelInfo]
         ] = {}  # By the name asked for, and by mangled name.
         self._expressions: dict[str, tuple[str, ...]] = {}  # By mangled name: what instantiated the kernel.
-        self._text = ""
+        self._text = self._ptx_name = ""
         if language == "cubin":
+            if route == "ptx":
+                raise Unsupported(f"{file} holds machine code, which cannot take the ptx route")
             self.binary = _load_cubin(file, target)
             return
         self._text = staging.clean(source, file) if isinstance(source, str) else staging.read_text(file)
         if language == "ptx":
-            name = "source.ptx" if file == TEXT_FILE else str(file)
-            self.binary = cubin.read(ptx.assemble(self._text, settings.target, settings.ptxas, name))
+            self._ptx_name = "source.ptx" if file == TEXT_FILE else str(file)
+            self.binary = ptx.load(self._text, settings.target, self._route, settings.ptxas, self._ptx_name)
         else:
             self._unit = cuda.Unit(
-                file, self._text, Path.cwd() if file == TEXT_FILE else file.parent, settings
+                file,
+                self._text,
+                Path.cwd() if file == TEXT_FILE else file.parent,
+                settings,
+                self._route == "ptx",
             )
-            self.binary = cubin.read(self._unit.compile(self._names)[0])
+            self.binary = self._read(self._unit.compile(self._names)[0], self._route)
 
     def find(self, name: str) -> tuple[Binary, KernelInfo]:
         """A kernel by its name as written. A template that `binary` lacks comes in a Binary of its own."""
@@ -78,6 +87,19 @@ class Source:
                 found = self._instantiate(self._unit, name)
             self._instances[name] = self._instances.setdefault(found[1].name, found)
         return self._instances[name]
+
+    def ptx_binary(self, name: str) -> tuple[Binary, KernelInfo] | None:
+        """As `find`, but in unoptimised PTX. None if there is only a cubin."""
+        binary, kernel = self.find(name)
+        if binary.isa != "ptx" and self._unit:
+            expressions = self._expressions.get(kernel.name, self._names)
+            binary = self._read(replace(self._unit, is_virtual=True).compile(expressions)[0], "ptx")
+        elif binary.isa != "ptx" and self._ptx_name:
+            binary = ptx.read(self._text, self._settings.target, self._settings.ptxas, self._ptx_name)
+        elif binary.isa != "ptx":
+            return None
+        binary = ptx.unoptimised(binary)
+        return binary, binary.kernels[kernel.name]
 
     def parameters(self, name: str) -> tuple[Field, ...]:
         """A kernel's parameters, with their declared names and types where the compiler tells them."""
@@ -99,7 +121,15 @@ class Source:
 
     def text(self, file: str) -> str | None:
         """The text of a file that line information names, fit for display; None if it cannot be read."""
+        if file == self._ptx_name:
+            return staging.for_display(file, Path(file), self._text)
         return staging.for_display(file, self._unit.file if self._unit else None, self._text)
+
+    def _read(self, code: bytes, route: str) -> Binary:
+        if route == "sass":
+            return cubin.read(code)
+        settings = self._settings
+        return ptx.read(code.decode(errors="surrogateescape"), settings.target, settings.ptxas)
 
     def _instantiate(self, unit: cuda.Unit, name: str) -> tuple[Binary, KernelInfo]:
         identifier = re.fullmatch(r"\s*([\w:]+)\s*(<.*>)?\s*", name, re.DOTALL)
@@ -115,9 +145,9 @@ class Source:
             raise CompileError(f"cannot instantiate {name}{hint}\n{error}") from None
         if mangled in self.binary.kernels:
             return self.binary, self.binary.kernels[mangled]
-        if mangled not in cubin.outline(image).kernels:
+        binary = self._read(image, self._route)
+        if mangled not in binary.kernels:
             raise self._unknown(name)
-        binary = cubin.read(image)
         self._expressions.setdefault(mangled, (name,))
         return binary, binary.kernels[mangled]
 
@@ -126,6 +156,8 @@ class Source:
         return Error(f"{error} (a template counts once it is named with its arguments)")
 
     def _declarations(self, expressions: Sequence[str]) -> Iterator[Declared]:
+        if self._unit is None and self.binary.isa == "ptx":
+            return
         if self._unit is None:
             image = self.binary.image
             key = cache.digest(cache.source_digest("toolchain", "records"), image)
@@ -133,7 +165,7 @@ class Source:
             return
         for flags in _DEBUG_BUILDS:
             try:
-                yield self._unit.derive(
+                yield replace(self._unit, is_virtual=False).derive(
                     "Reading the types of", flags, expressions, lambda image, _: _read_types(image)
                 )
             except CompileError as error:

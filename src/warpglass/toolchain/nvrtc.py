@@ -38,7 +38,10 @@ def _lowered(program: ctypes.c_void_p, name: str) -> str:
 
 
 def compile(text: str, file: str, options: Sequence[str], names: Sequence[str]) -> tuple[bytes, list[str]]:
-    """The cubin, and the mangled form of each name expression. A CompileError carries NVRTC's log."""
+    """The cubin, or for a compute_ target the PTX, and the mangled form of each name expression.
+
+    A CompileError carries NVRTC's log.
+    """
     program = ctypes.c_void_p()
     _call("nvrtcCreateProgram", ctypes.byref(program), os.fsencode(text), os.fsencode(file), 0, None, None)
     try:
@@ -50,6 +53,8 @@ def compile(text: str, file: str, options: Sequence[str], names: Sequence[str]) 
         except CompileError as error:
             log = os.fsdecode(_output(program, "ProgramLog")).strip("\0\n")
             raise CompileError(log or str(error)) from None
-        return _output(program, "CUBIN"), [_lowered(program, name) for name in names]
+        is_virtual = any(option.startswith("-arch=compute_") for option in options)
+        code = _output(program, "PTX").rstrip(b"\0") if is_virtual else _output(program, "CUBIN")
+        return code, [_lowered(program, name) for name in names]
     finally:
         _call("nvrtcDestroyProgram", ctypes.byref(program))

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from warpglass.errors import Error, Unsupported
 
+OLDEST_COMPILED = "sm_75"
+OLDER_GPU_HEADER = "warpglass_older_gpu.h"
+
 
 class NoCodeForTarget(Unsupported):
     """`held` names the code that there is, as `runs` takes it: "sm_80" for a cubin, "compute_80" for PTX."""
@@ -27,6 +30,22 @@ def parse(name: str) -> Target:
     if match is None:
         raise Error(f"{name!r} is not a CUDA target; they look like sm_90")
     return Target(int(match[1]), int(match[2]), match[3])
+
+
+def is_older(target: str) -> bool:
+    """Than any that CUDA 13 compiles for."""
+    return parse(target)[:2] < parse(OLDEST_COMPILED)[:2]
+
+
+def compiled_for(target: str) -> str:
+    """The target whose PTX stands in for an older one's."""
+    return OLDEST_COMPILED if is_older(target) else target
+
+
+def older_gpu_options(target: str) -> list[str]:
+    """What `OLDER_GPU_HEADER` needs, if it is needed."""
+    major, minor, _ = parse(target)
+    return [f"-DWARPGLASS_OLDER_GPU={major}{minor}0"] if is_older(target) else []
 
 
 def runs(target: str, code: str) -> bool:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from warpglass.isa.lines import is_toolkit_header
+
 _LINE = re.compile(
     r"^[ \t]*/\*(?P<address>[0-9a-f]{4,})\*/\s+(?P<text>.*?)\s*;\s*"
     r"/\* 0x(?P<low>[0-9a-f]{16}) \*/\s*/\* 0x(?P<high>[0-9a-f]{16}) \*/"
@@ -11,7 +13,6 @@ _LINE = re.compile(
     re.MULTILINE,
 )
 _TEXT = re.compile(r"(?:@(\S+)\s+)?(\S+)\s*(.*)")
-_TOOLKIT_HEADER = re.compile(r"/nvidia/cu\d+/|/cuda[-\d.]*/(\S+/)?include/|/warpglass/\w+/include/")
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def parse_listing(text: str) -> Listing:
             inlined.append((match["file"], int(match["line"])))
         else:
             if inlined:
-                place = next((at for at in inlined if not _TOOLKIT_HEADER.search(at[0])), inlined[-1])
+                place = next((at for at in inlined if not is_toolkit_header(at[0])), inlined[-1])
                 inlined = []
             encoding = int(match["high"] + match["low"], 16)
             lines.append(Line(int(match["address"], 16), " ".join(match["text"].split()), encoding, *place))

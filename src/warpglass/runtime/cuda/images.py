@@ -108,9 +108,11 @@ def binary(cuda: Driver, image: bytes, jit: Jit) -> Binary:
     is_ptx = b".version" in image and not (image.startswith(_ELF) or fatbin.is_one(image))
     with compiling(cuda, jit, Status.INVALID_PTX if is_ptx else Status.INVALID_KERNEL_IMAGE):
         if fatbin.is_one(image):
-            return fatbin.select(image, target)
+            return fatbin.select(image, target, cuda.launcher.gpu.route)
         if is_ptx:
-            return cubin.read(ptx.assemble(image.decode("utf-8-sig", "surrogateescape"), target, jit.ptxas))
+            return ptx.load(
+                image.decode("utf-8-sig", "surrogateescape"), target, cuda.launcher.gpu.route, jit.ptxas
+            )
         if not targets.runs(target, held := cubin.outline(image).target):
             raise targets.NoCodeForTarget("the cubin", target, (held,))
         return cubin.read(image)

@@ -123,9 +123,9 @@ class Modules:
         if container.is_one(image):
             from warpglass.toolchain.clang import source
 
-            return source.load(container.unpack(image), "sass")
+            return source.load(container.unpack(image), self._gpu.route)
         try:
-            return fatbin.select(image, self._gpu.device.target)
+            return fatbin.select(image, self._gpu.device.target, self._gpu.route)
         except targets.NoCodeForTarget as error:
             boards = [
                 board.name

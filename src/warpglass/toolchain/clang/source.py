@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from warpglass.errors import CompileError
 from warpglass.records.assembly import Assembly, Signature
 from warpglass.records.binary import Binary, DataType, Field, KernelInfo
-from warpglass.toolchain import cubin, names, ptx, staging
+from warpglass.toolchain import names, ptx, staging
 from warpglass.toolchain.clang import machines
 from warpglass.toolchain.clang.unit import Unit
 
@@ -17,7 +17,7 @@ _READERS = {"gcn": "warpglass.toolchain.amdgcn", "r600": "warpglass.toolchain.r6
 
 
 class Source:
-    def __init__(self, unit: Unit, route: str) -> None:
+    def __init__(self, unit: Unit, route: str | None) -> None:
         self._unit = unit
         self._route = route
         self.language = unit.language
@@ -68,11 +68,11 @@ class Source:
         return binary, binary.kernels[mangled]
 
 
-def load(assembly: Assembly, route: str) -> Binary:
+def load(assembly: Assembly, route: str | None) -> Binary:
     """Hands the code to its front end."""
     isa = machines.find(assembly.target).isa
     if isa == "ptx":
-        binary = cubin.read(ptx.assemble(assembly.text, assembly.target, assembly.assembler_options))
+        binary = ptx.load(assembly.text, assembly.target, route, assembly.assembler_options)
     else:
         binary = importlib.import_module(_READERS[isa]).read(assembly)
     return replace(binary, kernels=_Declared(binary.kernels, assembly.kernels))

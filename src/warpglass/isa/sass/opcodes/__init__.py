@@ -1,10 +1,7 @@
 """What each opcode means, by family."""
 
-import importlib
-import pkgutil
+from warpglass.isa.families import import_families
 
 
 def register() -> None:
-    """Imports every family, which declares its opcodes."""
-    for family in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{family.name}")
+    import_families(__name__, __path__)

@@ -1,0 +1,1 @@
+"""The steps of lowering, in which the front end does an assembler's work."""

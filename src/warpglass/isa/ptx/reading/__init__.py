@@ -1,0 +1,1 @@
+"""From the statements of PTX to operations in basic blocks."""
