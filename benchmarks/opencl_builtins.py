@@ -24,10 +24,11 @@ ANY_TYPE = """a + b * c; a < b ? b : c; min(a, b); clamp(a, min(b, c), max(b, c)
 INTEGER = """abs_diff(a, b); add_sat(a, b); sub_sat(a, b); hadd(a, b); rhadd(a, b); clz(a); popcount(a)
     mad_hi(a, b, c); mad_sat(a, b, c); rotate(a, b); a >> b; a << b; a / (b & (T)63 | (T)1); a % (b | (T)65)
     !a || b > c; any(as_S(a)) + 2 * all(as_S(b))"""
-FLOAT = """fma(a, b, c); mix(a, b, c); step(a, b); smoothstep(-9.f, 9.f, a); sign(a); degrees(a); rint(a); round(a)
+FLOAT = """fma(a, b, c); mix(a, b, c); step(a, b); smoothstep(-9.f, 9.f, a); sign(a); degrees(a); rint(a)
+    round(a); lgamma(fabs(a) + 3)
     fdim(a, b); maxmag(a, b); copysign(a, b); fmod(a, b); nextafter(a, b); logb(a); ilogb(a); signbit(a)
     isless(a, b); isnormal(a); exp(a / 9); half_log(fabs(a)); native_divide(a, b); tanpi(a / 300); sin(a)
-    ({ T w; fract(a, &w) + w; }); ({ T w; sincos(a, &w) + w; }); ({ S e; frexp(a, &e); e; }); lgamma(fabs(a) + 3)
+    ({ T w; fract(a, &w) + w; }); ({ T w; sincos(a, &w) + w; }); ({ S e; frexp(a, &e); e; })
     ({ S q; remquo(a, b, &q); q % 8; }); ldexp(a, 3); pown(a, convert_S(b) % 4)"""
 VECTOR = """shuffle(a, as_U(b)); shuffle2(a, b, as_U(c)); (T)(a.hi, b.lo); (T)(a.odd, b.even); (T)(a.s1)
     ({ T v = a; v.lo = b.odd; v.s0 = c.s1; v; })"""

@@ -15,8 +15,8 @@ from warpglass.runtime import build as nvcc
 from warpglass.runtime import gcc, libraries, standin
 from warpglass.runtime.process import Program
 from warpglass.toolchain import depends, staging, wheels
-from warpglass.toolchain.clang import container, cuda, tool
-from warpglass.toolchain.clang.unit import Unit, explained, headers_read
+from warpglass.toolchain.clang import complaints, container, cuda, tool
+from warpglass.toolchain.clang.unit import Unit, headers_read
 from warpglass.toolchain.options import parsed
 
 _log = logging.getLogger("warpglass")
@@ -118,7 +118,7 @@ class _Job:
         try:
             self.messages.append(tool.run([*words, unit.file, "-o", output], self._folder))
         except CompileError as error:
-            raise explained(error, unit.language, unit.target) from None
+            raise complaints.explained(error, unit.language, unit.target) from None
         self.consulted |= headers_read(output.with_suffix(".headers"))
         return output
 

@@ -92,7 +92,11 @@ def test_options_and_the_log(h100):
         ("gfx90a", "kernel void k(read_only image2d_t picture) {}", "images are not supported"),
         ("redwood", "kernel void k(global double *x) { *x = 1; }", "redwood cannot use double precision"),
         ("redwood", "kernel void k(global long *x) { atom_inc(x); }", "redwood has no 64-bit atomics"),
-        ("redwood", "kernel void k() { __builtin_trap(); }", "cannot build .* for redwood: .*abort"),
+        (
+            "redwood",
+            "kernel void j() {} kernel void k() { __builtin_trap(); }",
+            "build the kernel k for redwood: .*abort",
+        ),
         (
             "redwood",
             "int f(int n) { return n < 2 ? 1 : f(n - 1) ^ f(n - 2) + n; }"

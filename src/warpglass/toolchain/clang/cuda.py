@@ -33,7 +33,12 @@ class Host:
 
 def bundled_host() -> Host:
     """The wheel's own libc++ and musl headers, which are the same on every computer."""
-    folders = ("libcxx/include", "libcxxabi/include", "include", "libc/include/x86_64-linux-musl")
+    folders: tuple[str, ...] = (
+        "libcxx/include",
+        "libcxxabi/include",
+        "include",
+        "libc/include/x86_64-linux-musl",
+    )
     folders += ("libc/include/generic-musl", "libc/include/x86-linux-any", "libc/include/any-linux-any")
     present = "THREADS MONOTONIC_CLOCK TERMINAL MUSL_LIBC FILESYSTEM RANDOM_DEVICE LOCALIZATION UNICODE"
     settings = [f"HAS_{feature}=1" for feature in (*present.split(), "WIDE_CHARACTERS", "THREAD_API_PTHREAD")]

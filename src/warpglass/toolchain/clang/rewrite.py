@@ -38,6 +38,14 @@ def closed(module: str, inlines_all: bool) -> str:
     return ir.edited(module, edit)
 
 
+def with_only(module: str, kernel: str) -> str:
+    """The other kernels do nothing."""
+    return ir.edited(
+        module,
+        lambda each: replace(each, body="  ret void\n") if each.is_kernel and each.name != kernel else each,
+    )
+
+
 def hidden_parameters(function: ir.Function) -> dict[str, str]:
     """The IR type of each value that the function takes from the launch, in the order of their parameters."""
     types = {name: type for type, name in _MARKER.findall(function.body)}
@@ -83,17 +91,3 @@ def with_volatile_as_atomic(module: str) -> str:
     """LLVM finds the address space of an atomic access, but leaves a volatile one generic."""
     access = r"(load|store) volatile ((?:i\d+|float|double)\b.*?)(, align \d+)"
     return re.sub(access, r'\1 atomic \2 syncscope("agent") monotonic\3', module)
-
-
-def without_unused_loads(module: str) -> str:
-    """Volatile ones, as of an atomic's result. The r600 back end breaks a kernel that ends with a load."""
-
-    def edit(function: ir.Function) -> ir.Function:
-        def kept(load: re.Match[str]) -> str:
-            uses = re.findall(rf"{re.escape(load[1])}(?![\w.$-])", function.body)
-            return load[0] if len(uses) > 1 else ""
-
-        loads = r"^ *(%\S+) = load volatile .*addrspace\(1\).*\n"
-        return replace(function, body=re.sub(loads, kept, function.body, flags=re.MULTILINE))
-
-    return ir.edited(module, edit)

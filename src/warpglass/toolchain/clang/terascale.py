@@ -36,7 +36,9 @@ def with_structs_by_value(module: str) -> str:
 
 def repaired(module: str) -> str:
     """Optimised IR, made fit for generating code."""
-    module = _SHUFFLE.sub(_by_elements, _FENCE.sub("", module))  # Fences are markers: see grid.h.
+    module = _SHUFFLE.sub(
+        _by_elements, _FENCE.sub("", _without_unused_loads(module))
+    )  # Fences are markers: see grid.h.
     module = _SIGNED.sub(_through_unsigned, _ELEMENT.sub(_by_selection, module))
     if tables := re.findall(rf"^(@{ir.NAME}) = .*addrspace\(4\) constant", module, re.MULTILINE):
         module = ir.edited(module, lambda function: _with_computed_addresses(function, tables))
@@ -44,8 +46,22 @@ def repaired(module: str) -> str:
     return module if is_declared else f"{module}declare {_BLOCK_COUNT}\n"
 
 
+def _without_unused_loads(module: str) -> str:
+    """Volatile ones, as of an atomic's result. A result that nothing uses needs no fetch."""
+
+    def edit(function: ir.Function) -> ir.Function:
+        def kept(load: re.Match[str]) -> str:
+            uses = re.findall(rf"{re.escape(load[1])}(?![\w.$-])", function.body)
+            return load[0] if len(uses) > 1 else ""
+
+        loads = r"^ *(%\S+) = load volatile .*addrspace\(1\).*\n"
+        return replace(function, body=re.sub(loads, kept, function.body, flags=re.MULTILINE))
+
+    return ir.edited(module, edit)
+
+
 def with_a_last_branch(module: str) -> str:
-    """The back end never finishes a kernel that ends in a clause, as after a barrier. This store never runs."""
+    """It never finishes a kernel that ends in a clause, as after a barrier. This store never runs."""
     ending = f"""  %last.count = call {_BLOCK_COUNT}
   %last.never = icmp eq i32 %last.count, 0
   br i1 %last.never, label %last.store, label %last.end
@@ -126,7 +142,7 @@ def _by_elements(shuffle: re.Match[str]) -> str:
 
 
 def _with_computed_addresses(function: ir.Function, tables: list[str]) -> ir.Function:
-    """An instruction with a table's address and a second literal loses one, so addresses go into registers."""
+    """An instruction with an address and a second literal loses one, so addresses go into registers."""
     symbols = rf"({'|'.join(map(re.escape, tables))})(?![-\w$.])(?! to )"
     offset = rf"getelementptr [\w ]*\(i8, ptr addrspace\(4\) {symbols}, i32 (-?\d+)\)"
     lines = [f"%blocks.x = call {_BLOCK_COUNT}", "%no.blocks = icmp eq i32 %blocks.x, 0"]

@@ -38,16 +38,12 @@ def fingerprint() -> str:
     )
 
 
-def command() -> list[str]:
-    return [str(root() / "zig"), "clang"]
-
-
 def run(arguments: Sequence[str | Path], folder: Path) -> str:
     """Run the compiler proper, without its driver. Returns its warnings, and raises its errors."""
     import subprocess
 
     result = subprocess.run(
-        [*command(), "-cc1", *arguments],
+        [root() / "zig", "clang", "-cc1", *arguments],
         cwd=folder,
         env=os.environ | {"LLVM_DISABLE_SYMBOLIZATION": "1"},
         stdin=subprocess.DEVNULL,
@@ -59,3 +55,11 @@ def run(arguments: Sequence[str | Path], folder: Path) -> str:
     if result.returncode:
         raise (CompileError if result.returncode == 1 and "in backend" not in said else Crash)(said)
     return said
+
+
+def read(file: Path) -> str:
+    return file.read_text("utf-8", "surrogateescape")
+
+
+def write(file: Path, text: str) -> None:
+    file.write_text(text, "utf-8", "surrogateescape")
