@@ -89,6 +89,7 @@ def _board(device: Device, isa: str) -> Board:
         ),
         known_error=known_error(device),
         isa=isa,
+        caches_global=device.global_cache != "none",
     )
 
 

@@ -81,7 +81,12 @@ def _boards(devices: list[Device]) -> Table:
     table = plain_table("Name", "Board", "Target", ">SMs", ">MHz", ">FP32 TFLOP/s", ">GB/s", ">GiB", "Timing")
 
     def age(device: Device) -> tuple[object, ...]:
-        return device.vendor == "AMD", device.compute_capability, spec_sheet.fp32_flops(device)
+        return (
+            device.vendor == "AMD",
+            device.isa == "gcn",
+            device.compute_capability,
+            spec_sheet.fp32_flops(device),
+        )
 
     for device in sorted(devices, key=age):
         table.add_row(

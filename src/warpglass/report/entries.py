@@ -93,7 +93,7 @@ def _launch(result: Result) -> Iterator[Entry]:
         text += count(full, "full wave") + (f" and a last one of {count(rest, 'block')}." if rest else ".")
     else:
         text += f"{percent(rest / wave)} of one wave, on {count(result.sms_used, 'SM')}."
-    yield Entry("Waves", "counted", text)
+    yield Entry("Waves", result.kind_of("counted", Section.OCCUPANCY), text)
 
 
 def _occupancy(result: Result) -> Iterator[Entry]:
@@ -261,6 +261,9 @@ def _caches(result: Result) -> Iterator[Entry]:
         return
     stores = metrics["l2_write_bytes" if is_amd else "lts__t_sectors_srcunit_tex_op_write.sum"]
     text += " (every store counts as an L2 hit)." if stores else "."
+    if not result.board.caches_global:
+        is_textured = metrics["l1tex__t_requests_pipe_tex_mem_texture.sum"]
+        text, stores = "Global memory is not cached." + f" {text}" * bool(is_textured), 0
     read, written = metrics["dram__bytes_read.sum"], metrics["dram__bytes_write.sum"]
     if read or written:
         peak = percent(metrics["gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed"] / 100)

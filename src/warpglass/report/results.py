@@ -145,6 +145,7 @@ class Board(Struct, frozen=True):
     estimated_figures: tuple[str, ...]  # Those that are neither documented nor measured.
     known_error: KnownError | None = None  # Against silicon, if the board has been compared with it.
     isa: str = "sass"  # Of the code that ran: sass, ptx, gcn or r600.
+    caches_global: bool = True  # Tesla's caches hold only textures and constants.
 
     @property
     def is_amd(self) -> bool:

@@ -65,6 +65,8 @@ def summary(device: Device) -> Iterator[tuple[str, str]]:
 
 def _compute(device: Device) -> str:
     each, peak = round(_rate(device, _fp32_route(device))), f"{fp32_flops(device) / 1e9:,.0f} GFLOP/s in FP32"
+    if device.fp32_per_lane > 1:
+        peak += f", or up to {device.fp32_per_lane} times that with packed or dual instructions"
     if device.vendor != "AMD":
         return f"{count(device.sm_count, 'SM')} x {each} cores = {device.sm_count * each:,} cores: {peak}"
     pipe = device.routes[_fp32_route(device)].pipes[0]
@@ -75,10 +77,12 @@ def _compute(device: Device) -> str:
 
 
 def _memory(device: Device) -> str:
-    only = ", for textures only" * (device.global_cache == "none")
+    more = ", for textures only" * (device.global_cache == "none")
+    more += f", split among {device.l2_dies} dies" * (device.l2_dies > 1)
+    more += f"; {binary_size(device.last_level_bytes)} of Infinity Cache" * (device.last_level_bytes > 0)
     return (
-        f"{binary_size(device.memory_bytes)} at {device.memory_bandwidth_gbs:,g} GB/s on a "
-        f"{device.memory_bus_bits}-bit bus; {binary_size(device.l2_bytes)} of L2{only}"
+        f"{binary_size(device.memory_bytes)} at {device.memory_bandwidth_gbs:,g} GB/s, "
+        f"{device.memory_bus_bits:,} bits wide; {binary_size(device.l2_bytes)} of L2{more}"
     )
 
 
@@ -187,6 +191,8 @@ def latencies(device: Device) -> Iterator[tuple[str, int, str]]:
     else:
         first = "Global memory, L1 hit" if device.global_cache == "l1" else "Local memory, L1 hit"
         figures |= {first: "l1_latency", "Global memory, L2 hit": "l2_latency"}
+        if device.last_level_bytes:
+            figures["Global memory, Infinity Cache hit"] = "last_level_latency"
         figures["Global memory, from DRAM"] = "dram_latency"
     for label, name in figures.items():
         yield translate(label, device.isa), getattr(device, name), name

@@ -48,6 +48,7 @@ _PIPE_WORK = {
     "cores": "FP32 and integer arithmetic",
     "extra": "cores that schedulers share",
     "valu": "vector arithmetic",
+    "trans": "transcendentals",
     "salu": "scalar arithmetic",
     "matrix": "matrix products",
     "branch": "branches",

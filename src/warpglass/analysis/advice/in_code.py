@@ -70,7 +70,7 @@ def double_precision(seen: Evidence) -> Finding | None:
     arithmetic = seen.rows(is_double)
     rows = sorted({*conversions, *arithmetic})
     busy = seen.busy(*{PIPE + pipe for route in map(seen.route, rows) if route for pipe in route.pipes})
-    if not arithmetic or busy < _NOTABLE_PIPE:
+    if (slow and not arithmetic) or busy < _NOTABLE_PIPE:
         return None
     worst = seen.worst(rows, lambda each: each.executed)
     slower = device.results_per_clock(single) / device.results_per_clock(doubles[0])
