@@ -1,11 +1,13 @@
 """Settings and fixtures for all tests."""
 
+import logging
 from functools import cache
 
 import pytest
 from hypothesis import settings
 
 import warpglass as wg
+from warpglass.cli import main as cli
 
 # The same examples on every run. No deadline, because a first call may compile.
 settings.register_profile("warpglass", derandomize=True, deadline=None)
@@ -32,3 +34,11 @@ def compiled():
         return gpu.compile(source, options=options)
 
     return compile_once
+
+
+@pytest.fixture
+def main(monkeypatch):
+    """The command, run in this process. The handlers that it installs are taken away again."""
+    monkeypatch.setattr(logging.getLogger("warpglass"), "handlers", [])
+    monkeypatch.setattr("signal.signal", lambda number, handler: None)
+    return cli.main

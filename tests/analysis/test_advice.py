@@ -77,7 +77,7 @@ __kernel void series(__global float *x) {
 """
 
 
-@pytest.mark.parametrize(("board", "text"), [("hd5650m", "of their 5 slots")])
+@pytest.mark.parametrize(("board", "text"), [("hd5650m", "of their 5 slots"), ("gtx460", "32 of an SM")])
 def test_one_chain_cannot_fill_a_gpu_that_issues_several_operations_at_once(gpu_named, board, text):
     naive, mended = (
         gpu_named(board)

@@ -4,8 +4,6 @@ import pytest
 from analysis.handmade import guarded_add
 from commands import warpglass
 
-from warpglass.cli.main import main
-
 SOURCE = """
 #ifndef STRIDE
 #define STRIDE 1
@@ -61,7 +59,7 @@ def test_a_side_that_fails_ends_it_with_its_code(folder):
     assert "nothing to compare" in result.stderr
 
 
-def test_saved_profiles(folder, capsys):
+def test_saved_profiles(main, folder, capsys):
     assert main(["compare", "old.json", "new.json", "--html", "c.html"]) == 0
     assert "new.json" in (folder / "c.html").read_text()
     assert "old.json is 2.0x as fast as new.json." in capsys.readouterr().out
@@ -82,6 +80,6 @@ def test_saved_profiles(folder, capsys):
         ("k.cu --versus='", "cannot split"),
     ],
 )
-def test_bad_usage(folder, capsys, words, message):
+def test_bad_usage(main, folder, capsys, words, message):
     assert main(["compare", *words.split()]) == 2
     assert message in capsys.readouterr().err

@@ -14,17 +14,17 @@ _WORK = "operations"  # One for each lane of an instruction, so that warps of an
 def find_bounds(facts: Facts) -> tuple[Bound, ...]:
     """Longest first. Work is taken as spread evenly over the SMs, but not over the L2 slices."""
     device, totals = facts.device, facts.totals
-    sms, blocks, passes = device.sm_count, facts.shape.blocks, totals[Total.L1_BUSY_CYCLES]
+    sms, blocks, l1_cycles = device.sm_count, facts.shape.blocks, totals[Total.L1_BUSY_CYCLES]
     l1_title = "L1/shared"
     if device.vendor == "AMD":  # L1 and LDS work side by side, so the busier counts.
         lds = facts.traffic(Traffic.WAVEFRONTS, Space.SHARED) * device.shared_pass_clocks
-        passes, l1_title = max((lds, "LDS"), (passes - lds, "L1"))
+        l1_cycles, l1_title = max((lds, "LDS"), (l1_cycles - lds, "L1"))
     l2_bytes = facts.l2_sectors * device.sector_bytes
     bounds = (
         Bound("dram", "DRAM", float(totals[Total.DRAM_BUSY_CYCLES]), facts.dram_bytes, "bytes"),
         Bound("l2", "L2", float(totals[Total.L2_BUSIEST_SLICE_CYCLES]), l2_bytes, "bytes"),
         Bound("crossbar", "SM-to-L2 links", totals[Total.CROSSBAR_BUSY_CYCLES] / sms, l2_bytes, "bytes"),
-        Bound("l1", l1_title, passes / sms, passes, "passes"),
+        Bound("l1", l1_title, l1_cycles / sms, l1_cycles // device.shared_pass_clocks, "passes"),
         Bound(
             "issue",
             "issue slots",

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 
 _AMD_WORDS = {
     "shared memory": "LDS",
-    "L1/shared": "L1/LDS",
     "an SM": "a CU",
     "SM": "CU",
     "warp": "wavefront",
