@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from warpglass.analysis import vliw
 from warpglass.analysis.facts import Facts
 from warpglass.records.counters import Access, Count, Space, Total, Traffic
 from warpglass.report.results import Kind
@@ -133,6 +134,9 @@ def _only(isas: tuple[str, ...], formula: _Formula) -> _Formula:
 def declarations() -> Iterator[_Declaration]:
     of_all: list[_Declaration] = [("Wavefronts", "warp", "counted", _wavefronts, Section.LAUNCH)]
     of_all += [(*each, Section.MEMORY) for each in _memory()]
-    for isas, group in ((("gcn", "r600"), of_all), (("gcn",), _of_gcn())):
+    of_vliw: list[_Declaration] = [
+        (name, *each, Section.INSTRUCTIONS) for name, each in vliw.COUNTERS.items()
+    ]
+    for isas, group in ((("gcn", "r600"), of_all), (("gcn",), _of_gcn()), (("r600",), of_vliw)):
         for name, unit, kind, formula, section in group:
             yield name, unit, kind, _only(isas, formula), section

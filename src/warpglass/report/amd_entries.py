@@ -56,6 +56,11 @@ def hit_rates(result: Result) -> str | None:
 
 def units(result: Result) -> str | None:
     metrics = result.metrics
+    if "ALUPacking" in metrics:
+        return (
+            f"ALUBusy {percent(metrics['ALUBusy'] / 100)}. A warp runs {metrics['ALUInsts']:,.0f} "
+            f"VLIW bundles, which fill {percent(metrics['ALUPacking'] / 100)} of their slots (ALUPacking)."
+        )
     if "VALUInsts" not in metrics:
         return None
     mix = series(

@@ -1,6 +1,7 @@
 """Reads what clang's r600 back end prints: each kernel's text and needs, and the constant data."""
 
 import re
+from dataclasses import replace
 
 from warpglass.errors import CompileError
 from warpglass.records.assembly import Assembly
@@ -8,9 +9,10 @@ from warpglass.records.binary import Binary, KernelInfo, Segment
 from warpglass.toolchain import directives
 
 _PARAMETER_BASE = 36  # After the nine words of the launch's sizes.
-_BANK_BYTES = 1 << 16
+# A variable with the addresses of the others, and where in constant buffer 0 the code expects its words.
+ADDRESSES, ADDRESSES_OFFSET = "warpglass.addresses", 4096
 _MOST_GPRS = 128
-_FRAME_START = 16  # The back end keeps a private array's first word at most this many bytes into the GPRs.
+_FRAME_START = 8  # In bytes, unless a private array is more widely aligned.
 # Before each kernel come pairs of a hardware register and its value. Three are SQ_PGM_RESOURCES,
 # DB_SHADER_CONTROL and SQ_LDS_ALLOC.
 _KERNEL = re.compile(
@@ -22,32 +24,39 @@ _FRAME = re.compile(r"\.stack_sizes(?s:.*?)\.(?:byte|ascii)\s+(.*)")
 
 
 def read(assembly: Assembly) -> Binary:
-    files = "".join(re.findall(r"^\s*\.file\s.*\n", assembly.text, re.MULTILINE))
     found = {each["name"]: each for each in _KERNEL.finditer(assembly.text)}
+    variables = directives.variables(assembly.text)
+    addresses = variables.pop(ADDRESSES).contents if ADDRESSES in variables else Segment(0)
+    moved = tuple(replace(each, offset=ADDRESSES_OFFSET + each.offset) for each in addresses.relocations)
+    bank = Segment(ADDRESSES_OFFSET + addresses.size, relocations=moved)
     return Binary(
         target=assembly.target,
         image=assembly.text.encode(errors="surrogateescape"),
-        kernels={name: _kernel(found[name], assembly) for name in assembly.kernels},
-        variables=directives.variables(assembly.text),
+        kernels={name: _kernel(found[name], assembly, bank) for name in assembly.kernels},
+        variables=variables,
         constant_banks={},
-        listings={name: files + found[name]["text"] for name in assembly.kernels},
+        listings={
+            name: f"; indexed GPRs {_indexed(found[name])}\n{found[name]['text']}"
+            for name in assembly.kernels
+        },
         isa="r600",
     )
 
 
-def _kernel(found: re.Match[str], assembly: Assembly) -> KernelInfo:
+def _kernel(found: re.Match[str], assembly: Assembly, bank: Segment) -> KernelInfo:
     name, gprs = found["name"], int(found["resources"]) & 0xFF
-    if "CF_END" not in found["text"]:
-        raise CompileError(f"clang cannot build the kernel {name} for {assembly.target}: it leaves no end")
     # There is no scratch memory: private arrays take one GPR for each word, which that count may leave out.
-    if frame := _frame_bytes(found["end"]):
-        gprs = max(gprs, (frame + _FRAME_START) // 4)
+    gprs = max(gprs, _indexed(found))
     if gprs > _MOST_GPRS:
         raise CompileError(
-            f"clang cannot build the kernel {name} for {assembly.target}: its private arrays have "
-            f"{frame:,} bytes, and must fit in a work-item's {_MOST_GPRS} registers, at 4 bytes each"
+            f"clang cannot build the kernel {name} for {assembly.target}: its private arrays "
+            f"must fit in a work-item's {_MOST_GPRS} registers, at 4 bytes each"
         )
     size = assembly.kernels[name].parameter_bytes
+    if size > (most := ADDRESSES_OFFSET - _PARAMETER_BASE):
+        raise CompileError(
+            f"the parameters of {name} take {size:,} bytes, and {assembly.target} has {most:,}"
+        )
     return KernelInfo(
         name=name,
         readable_name=name,
@@ -60,14 +69,16 @@ def _kernel(found: re.Match[str], assembly: Assembly) -> KernelInfo:
         parameter_base=_PARAMETER_BASE,
         parameter_bytes=size,
         parameters=(),
-        constant_banks={0: Segment(min(_PARAMETER_BASE + size + 16, _BANK_BYTES))},
+        constant_banks={0: bank},
     )
 
 
-def _frame_bytes(text: str) -> int:
-    """It is in LEB128."""
-    match = _FRAME.search(text)
+def _indexed(found: re.Match[str]) -> int:
+    """The GPRs up to the end of the private arrays, whose size is in LEB128."""
+    match = _FRAME.search(found["end"])
     if match is None:
         return 0
     data = directives.string(match[1]) if match[1].startswith('"') else [int(match[1].split()[0])]
-    return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(data))
+    size = sum((byte & 0x7F) << 7 * index for index, byte in enumerate(data))
+    alignment = int(found.string.rpartition("; private alignment ")[2])
+    return size and (size + max(alignment, _FRAME_START)) // 4

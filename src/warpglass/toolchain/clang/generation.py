@@ -54,6 +54,9 @@ def generate(module: str, machine: Machine, language: str, scratch: Path) -> Ass
     text = _step(module, machine, scratch, *_TO_ASSEMBLY)
     if machine.isa == "r600" and "\tRETURN" in text:
         text = _step(terascale.with_a_last_branch(module), machine, scratch, *_TO_ASSEMBLY)
+    if machine.isa == "r600":  # A private array's place in the registers depends on it.
+        widest = max(map(int, re.findall(r" alloca .*? align (\d+)", module)), default=4)
+        text += f"; private alignment {widest}\n"
     if "STORE_DWORD" in text:
         text = _with_store_widths(text, machine, scratch)
     if machine.isa == "ptx":

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from warpglass.toolchain import r600
 from warpglass.toolchain.clang import ir
 
 _FENCE = re.compile(r'^.*call void asm sideeffect "fence".*\n', re.MULTILINE)
@@ -40,8 +41,14 @@ def repaired(module: str) -> str:
         _by_elements, _FENCE.sub("", _without_unused_loads(module))
     )  # Fences are markers: see grid.h.
     module = _SIGNED.sub(_through_unsigned, _ELEMENT.sub(_by_selection, module))
+    # It merges a choice between two private loads into one load, and divides that address by four twice.
+    module = re.sub(r"= load (?=(?!volatile)[^,]*, ptr addrspace\(5\))", "= load volatile ", module)
     if tables := re.findall(rf"^(@{ir.NAME}) = .*addrspace\(4\) constant", module, re.MULTILINE):
         module = ir.edited(module, lambda function: _with_computed_addresses(function, tables))
+        addresses = ", ".join(f"ptr addrspace(4) {each}" for each in tables)
+        module += (
+            f"@{r600.ADDRESSES} = addrspace(4) constant [{len(tables)} x ptr addrspace(4)] [{addresses}]\n"
+        )
     is_declared = re.search(rf"^declare .*{re.escape(_BLOCK_COUNT)}", module, re.MULTILINE)
     return module if is_declared else f"{module}declare {_BLOCK_COUNT}\n"
 
@@ -142,16 +149,18 @@ def _by_elements(shuffle: re.Match[str]) -> str:
 
 
 def _with_computed_addresses(function: ir.Function, tables: list[str]) -> ir.Function:
-    """An instruction with an address and a second literal loses one, so addresses go into registers."""
+    """It takes an address for a literal zero of the same bundle, so they come from the constant buffer."""
     symbols = rf"({'|'.join(map(re.escape, tables))})(?![-\w$.])(?! to )"
     offset = rf"getelementptr [\w ]*\(i8, ptr addrspace\(4\) {symbols}, i32 (-?\d+)\)"
-    lines = [f"%blocks.x = call {_BLOCK_COUNT}", "%no.blocks = icmp eq i32 %blocks.x, 0"]
-    lines.append("%unknown.zero = zext i1 %no.blocks to i32")
+    lines: list[str] = []
 
     def computed(use: re.Match[str]) -> str:
-        name, step = f"%table.{len(lines)}", "getelementptr i8, ptr addrspace(4)"
-        lines.append(f"{name}.start = {step} {use[1] or use[3]}, i32 %unknown.zero")
-        lines.append(f"{name} = {step} {name}.start, i32 {use[2] or 0}")
+        name, place = f"%table.{len(lines)}", r600.ADDRESSES_OFFSET + 4 * tables.index(use[1] or use[3])
+        lines.append(
+            f"{name}.word = load i32, ptr addrspace(8) inttoptr (i32 {place} to ptr addrspace(8)), align 4"
+        )
+        lines.append(f"{name}.start = inttoptr i32 {name}.word to ptr addrspace(4)")
+        lines.append(f"{name} = getelementptr i8, ptr addrspace(4) {name}.start, i32 {use[2] or 0}")
         return name
 
     body = re.sub(f"{offset}|{symbols}", computed, function.body)

@@ -40,16 +40,15 @@ def narrow_mask(machine: Machine, opcode: str, kinds: tuple[str, ...]) -> None:
 
 
 def _indexes(machine: Machine, predicate: bool | None) -> tuple[Value, Value]:
-    """Each lane's GPR, and the lanes that use it. The words from 2 on: AR, the GPRs in all, the predicate."""
+    """Each lane's index, and the lanes that use it. Words 1 to 5: the base, AR, its range, the predicate."""
     indexes, lanes = machine.read_register(machine.word(2)), machine.enabled
-    lanes &= -1 if predicate is None else ballot(is_chosen(machine, 4, predicate), machine.width)
-    wrong = lanes & ballot(indexes >= machine.word(3), machine.width)
+    lanes &= -1 if predicate is None else ballot(is_chosen(machine, 5, predicate), machine.width)
+    wrong = lanes & ballot((indexes < machine.word(3)) | (indexes >= machine.word(4)), machine.width)
     machine.leave(Event.BAD_REGISTER, lanes=wrong, when=wrong != 0)
     return indexes, lanes
 
 
 def read_indexed(machine: Machine, count: int, predicate: bool | None) -> None:
-    """Word 1 is the channel in T0."""
     indexes, lanes = _indexes(machine, predicate)
 
     def at(index: Value) -> Value:
@@ -64,9 +63,9 @@ def read_indexed(machine: Machine, count: int, predicate: bool | None) -> None:
 
 
 def write_indexed(machine: Machine, count: int, predicate: bool | None) -> None:
-    """Word 0 is the channel in T0, and word 1 the register to copy."""
+    """Word 0 is the register to copy."""
     indexes, lanes = _indexes(machine, predicate)
-    place, value = machine.word(0), machine.read_register(machine.word(1))
+    place, value = machine.word(1), machine.read_register(machine.word(0))
 
     def update(index: Value) -> None:
         old = machine.read_register(place, 4 * index)

@@ -34,12 +34,14 @@ from warpglass.records.execution import CONSTANT_BANK_BYTES
 
 _SLOTS = "xyzwt"
 _GPR = re.compile(r"T(\d+)\.([XYZW])")
-_INDEXED = re.compile(r"T\(0 \+ AR\.x\)\.([XYZW])\+?")
+_INDEXED = re.compile(r"T\((\d+) \+ AR\.x\)\.([XYZW])\+?")
 _CONSTANT = re.compile(r"KC([01])\[(\d+)\]\.([XYZW])")
 _TARGET = re.compile(r"(.*?)( \(MASKED\))?(?: ([*/]) ([24])\.0)?")
 _SOURCE = re.compile(r"(-*)(\|?)(.*?)\|?")
 _INLINE = {"0.0": 0, "1": 1, "1.0": 0x3F80_0000, "0.5": 0x3F00_0000}
 _QUEUE = "OQAP"
+_VECTOR_LENGTH = 4
+_FIRST_ARRAY_GPR = 2  # After the ids.
 _PREDICATES = {None: "", True: " Pred_sel_one", False: " Pred_sel_zero"}
 
 
@@ -48,7 +50,7 @@ class Clause:
     bundles: Sequence[Bundle]
     constant_lines: tuple[int, int]  # Where KC0 and KC1 start, in lines of four words.
     address_of: Callable[[str], int]
-    gprs: int
+    indexed_gprs: int  # Up to the end of the private arrays.
     has_trans: bool
 
 
@@ -68,7 +70,7 @@ def slots(bundle: Bundle, has_trans: bool) -> list[str]:
     taken: list[str] = []
     for each in bundle.operations:
         match = _GPR.match(_target(each)[1]) or _INDEXED.match(_target(each)[1])
-        slot = match[match.lastindex or 0].lower() if match and each.opcode in MEANINGS else "x"
+        slot = match[2].lower() if match and each.opcode in MEANINGS else "x"
         is_gone = bool(taken) and _SLOTS.index(slot) <= _SLOTS.index(taken[-1])
         needs_trans = each.opcode in MEANINGS and MEANINGS[each.opcode].needs_trans
         taken.append("t" if has_trans and (is_gone or needs_trans) else slot)
@@ -153,13 +155,9 @@ class Translator:
         is_known = opcode in MEANINGS and MEANINGS[opcode].sources == len(sources)
         if not is_known or (operation.sets_mask and predicate is not None):
             raise Unsupported(opcode)
-        # The compiler packs bundles as if these ran in order, since it does not see what they reach.
-        indexing = register(ADDRESS), literal(self._clause.gprs), register(PREDICATE)
-        settings = indexed_gprs(self._clause.gprs), predicate
-        for text in _bare_sources(operation):
-            if match := _INDEXED.fullmatch(text):
-                places = register(SCRATCH), register(gpr(0, match[1]))
-                yield Step(Call(alu.read_indexed, settings), (*places, *indexing))
+        # The compiler packs bundles as if indexed accesses ran in order: it cannot see what they reach.
+        for match in filter(None, map(_INDEXED.fullmatch, _bare_sources(operation))):
+            yield self._indexed(alu.read_indexed, match, SCRATCH, predicate)
         name, _, scaling, factor = _target(operation).groups()
         scale = {None: 1, "*": int(factor or 1), "/": 1 / int(factor or 1)}[scaling]
         kinds, words = tuple(each.kind for each in sources), tuple(each.word for each in sources)
@@ -173,9 +171,17 @@ class Translator:
             form = Call(alu.compute, (opcode, kinds, scale, operation.clamps, predicate))
             yield Step(form, (register(target), *words, *guard))
         if match := _INDEXED.fullmatch(name):
-            yield Step(
-                Call(alu.write_indexed, settings), (register(gpr(0, match[1])), register(target), *indexing)
-            )
+            yield self._indexed(alu.write_indexed, match, target, predicate)
+
+    def _indexed(
+        self, access: Callable[..., None], match: re.Match[str], other: int, predicate: bool | None
+    ) -> Step:
+        """Private arrays lie in channel X, counted from T0. Any other base is a vector's."""
+        is_array = match.groups() == ("0", "X") and self._clause.indexed_gprs
+        least, count = (_FIRST_ARRAY_GPR, self._clause.indexed_gprs) if is_array else (0, _VECTOR_LENGTH)
+        places = register(other), register(gpr(int(match[1]), match[2])), register(ADDRESS)
+        form = Call(access, (reach(count), predicate))
+        return Step(form, (*places, literal(least), literal(count), register(PREDICATE)))
 
     def _local(self, bundle: Bundle, operation: Operation, following: Sequence[Bundle]) -> Step:
         sources = [self._source(bundle, text) for text in sources_of(operation)]
@@ -229,9 +235,9 @@ class Translator:
         return self._clause.address_of(match[1].strip('"')) + int(match[2] or 0)
 
 
-def indexed_gprs(gprs: int) -> int:
+def reach(gprs: int) -> int:
     """How many an indexed access looks through. Rounding up lets kernels share its handlers."""
-    return -(-gprs // 16) * 16
+    return gprs if gprs == _VECTOR_LENGTH else -(-gprs // 16) * 16
 
 
 def _bare_sources(operation: Operation) -> list[str]:

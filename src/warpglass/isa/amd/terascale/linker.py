@@ -18,6 +18,7 @@ from warpglass.records.execution import Decoded, Program, Role, Schedule, WordKi
 
 _ALU_CLAUSE = re.compile(r"ALU(\w*) \d+, @(\d+), KC0\[(?:CB0:(\d+)-\d+)?\], KC1\[(?:CB0:(\d+)-\d+)?\]")
 _FLOW = re.compile(r"(\w+)(?: \d+)? @(\d+)(?: POP:(\d+))?")
+_INDEXED_GPRS = re.compile(r"; indexed GPRs (\d+)")
 _LOOPS = ("LOOP_START_DX10", "END_LOOP", "LOOP_BREAK", "CONTINUE")
 _WITHOUT_TRANS = ("cayman",)
 # Constant buffer 0 starts with the numbers of work-groups, the global size and the local size.
@@ -46,8 +47,14 @@ class Linker:
     def program(self, kernel: KernelInfo) -> Program:
         text = self._binary.listings[kernel.name]
         listing = parse(text)
-        layout = _Layout(kernel, listing, self.address_of, self._binary.target not in _WITHOUT_TRANS)
-        gprs = bundles.indexed_gprs(kernel.registers) if "AR.x" in text else kernel.registers
+        indexed = int(found[1]) if (found := _INDEXED_GPRS.search(text)) else 0
+        has_trans = self._binary.target not in _WITHOUT_TRANS
+        clause = partial(
+            bundles.Clause, address_of=self.address_of, indexed_gprs=indexed, has_trans=has_trans
+        )
+        layout = _Layout(kernel, listing, clause)
+        # A vector's last GPRs may be named nowhere.
+        gprs = max(kernel.registers + 4 * ("AR.x" in text), bundles.reach(indexed))
         return Program(layout.instructions(), 0, gpr(max(gprs, 2)), _DRIVER_CONSTANTS, 0, False, WAVEFRONT)
 
 
@@ -57,14 +64,10 @@ def _set_up(machine: Machine, names: tuple[str, ...]) -> None:
 
 
 class _Layout:
-    def __init__(
-        self, kernel: KernelInfo, listing: Listing, address_of: Callable[[str], int], has_trans: bool
-    ) -> None:
+    def __init__(self, kernel: KernelInfo, listing: Listing, clause: Callable[..., bundles.Clause]) -> None:
         self._kernel = kernel
         self._listing = listing
-        self._clause = partial(
-            bundles.Clause, address_of=address_of, gprs=kernel.registers, has_trans=has_trans
-        )
+        self._clause = clause
         self._stack = control.Stack()
         self._decoded: list[Decoded] = []
         self._place: Place = next((each.place for each in listing.control if each.place[1]), (None, None))

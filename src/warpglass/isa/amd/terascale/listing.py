@@ -1,11 +1,10 @@
 """One kernel's assembly, as LLVM's r600 back end prints it: a control-flow program, and then its clauses."""
 
-import codecs
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from warpglass.errors import CompileError
+from warpglass.isa.amd.statements import statements
 
 Place = tuple[str | None, int | None]  # A source file and a line.
 
@@ -57,35 +56,23 @@ class Listing:
     fetches: dict[int, list[Line]] = field(default_factory=dict)
 
 
-def _instructions(text: str) -> Iterator[tuple[str, Place]]:
-    files = dict(re.findall(r'\.file\s+(\d+) (".*")', text))
-    place: Place = None, None
-    for line in text.splitlines():
-        words = line.partition(";")[0].split()
-        if words[:1] == [".loc"]:
-            name = codecs.escape_decode(files[words[1]][1:-1].encode())[0].decode(errors="surrogateescape")
-            place = (name, int(words[2])) if int(words[2]) else place
-        elif words and not words[0].startswith("."):
-            yield " ".join(words), place
-
-
 def parse(assembly: str) -> Listing:
     listing = Listing()
     clause: re.Match[str] | None = None
     address, is_open = 0, False
     stale: Place | None = None
-    for text, place in _instructions(assembly):
+    end: Place | None = None
+    for text, file, line in statements(assembly):
+        if text.startswith("."):  # A label or a directive.
+            continue
         # A clause's heading has the place of the kernel's end, which is not that of the code under it.
-        place = (None, None) if place is stale else place
+        place = (None, None) if (file, line) == stale else (file, line)
         if heading := _CLAUSE.fullmatch(text):
-            clause, address, is_open, stale = (
-                heading,
-                int(heading[2]),
-                False,
-                stale if place[1] is None else place,
-            )
+            clause, address, is_open = heading, int(heading[2]), False
+            stale = stale or end
             continue
         if clause is None:
+            end = place if text == "CF_END" else end
             listing.control.append(Line(address, text, place))
         elif clause[1] == "Fetch":
             listing.fetches.setdefault(int(clause[2]), []).append(Line(address, text, place))
