@@ -1,11 +1,11 @@
 """From the statements of one function to forms and their words."""
 
+import math
 import re
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-
-import numpy as np
 
 from warpglass.errors import Unsupported
 from warpglass.isa.amd.gcn import opcodes
@@ -24,7 +24,6 @@ _NOTHING = Instruction("s_nop")
 _RELATIVE = re.compile(r"([\w.$]+)@rel32@(lo|hi)([+-]\d+)?")
 _ABSOLUTE = re.compile(r"([\w.$]+)@abs32@(lo|hi)")
 _FAR_BRANCH = re.compile(r"\(([\w.$]+)-([\w.$]+)\)(&4294967295|>>32)")
-_INLINE_INTEGERS = range(-16, 65)
 _SHORT = re.compile(
     r"v_\w+_e32|v_read(first)?lane|v_(fma|mad)[am]k|v_nop|v_swap|s_(?!load|buffer|mem|dcache)"
 )
@@ -103,6 +102,8 @@ class Decoder:
         return [[self._completed(part)] for part in single_addresses(parse(text))]
 
     def _set_mode(self, text: str) -> None:
+        if re.fullmatch(r"\w+ hwreg\(HW_REG_MODE, [02], 2\), 0", text):  # To nearest, as it always is.
+            return
         found = re.fullmatch(
             r"s_(?:denorm_mode|setreg_imm32_b32 hwreg\(HW_REG_MODE, 4, 2\),) ([0-9]{1,2})", text
         )
@@ -127,10 +128,10 @@ class Decoder:
         operands += parse("_ " + ", ".join(declaration.implicit)).operands
         if "_movrel" in name:  # How far the index may go, so that it stays among the registers.
             end = self._setting.vector_registers if name.startswith("v_") else M0 - 1
-            highest = max((each.number for each in operands[:2] if each.kind == name[0]), default=0)
-            relative = operands[:2][name[8] == "s" :][:1]
-            highest = relative[0].number if relative and relative[0].kind == name[0] else highest
-            operands += (Operand("integer", max(end - 1 - highest, 0)),)
+            indexed = operands[1 if "movrels" in name and operands[1:] else 0]
+            if indexed.kind != name[0] or indexed.number >= end:
+                raise Unsupported(f"{name} with these operands")
+            operands += (Operand("integer", end - 1 - indexed.number),)
         if self._flushes and "f32" in name and "f16" not in name:
             modifiers += (("flush", 1),)
         if "permute" in name and self._setting.target.is_rdna:
@@ -206,10 +207,10 @@ class Decoder:
             words.append(
                 (WordKind.LANE_MASK, number - EXEC) if is_exec else (WordKind.UNIFORM_REGISTER, number)
             )
-        elif kind == "float" and 0.159 < operand.number < 0.16:
+        elif kind == "float" and abs(operand.number * math.tau - 1) < 1e-7:
             kind = "inverse_tau"
         elif kind == "float":
-            words.append((WordKind.LITERAL, int(np.float32(operand.number).view(np.uint32))))
+            words.append((WordKind.LITERAL, _float_bits(operand.number)))
         elif kind == "integer":
             words.append((WordKind.LITERAL, number))
             if number >= 1 << 32:
@@ -236,6 +237,13 @@ class Decoder:
             return distance >> 32 * (found[2] == "hi")
         found = _ABSOLUTE.fullmatch(expression)
         return self._address_of(found[1]) >> 32 * (found[2] == "hi") if found else None
+
+
+def _float_bits(number: float) -> int:
+    try:
+        return int.from_bytes(struct.pack("<f", number), "little")
+    except OverflowError:
+        raise Unsupported(f"the constant {number}") from None
 
 
 def _size(text: str) -> int:

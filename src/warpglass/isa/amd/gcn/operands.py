@@ -94,6 +94,6 @@ def _operand(token: str) -> Operand:
         return Operand("integer", _APERTURES[token])
     if _INTEGER.fullmatch(token):
         return Operand("integer", int(token, 0), name=token)
-    if re.fullmatch(r"-?[0-9]\.[0-9]+", token):
+    if re.fullmatch(r"-?[0-9]{1,20}\.[0-9]*(e[+-]?[0-2]?[0-9])?", token):
         return Operand("float", float(token))
     return Operand(token if token in ("null", "off") else "name", name=token)

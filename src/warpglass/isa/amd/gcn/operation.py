@@ -133,15 +133,17 @@ class Operation:
         return constant(self.machine.builder, number, type)
 
     def place(self, index: int) -> Value:
-        """Where a register lives, or the distance to a label."""
+        """Where a register lives."""
         shape = self.shapes[index]
-        if shape.kind not in ("v", "s", "label", "null"):
+        if shape.kind not in ("v", "s", "null"):
             raise self.refuse("these operands")
         return self.machine.sink() if shape.kind == "null" else self.machine.word(shape.word)
 
     def word(self, index: int, part: int = 0) -> Value:
         """One U32 of an operand, as it stands."""
         shape, machine = self.shapes[index], self.machine
+        if shape.kind == "v" and self.opcode.startswith("s_"):
+            raise self.refuse("a vector register")
         if shape.kind in ("v", "s"):
             read = machine.read_register if shape.kind == "v" else machine.read_scalar
             return read(self.place(index), part)
@@ -163,13 +165,13 @@ class Operation:
         return [self.word(index, part) for part in range(count)]
 
     def sources(self, *kinds: Kind) -> list[Value]:
-        if len(self) != self.results + len(kinds):
+        if self.results < 0 or len(self) != self.results + len(kinds):
             raise self.refuse("these operands")
         return [self.read(index, kind) for index, kind in enumerate(kinds, self.results)]
 
     def read(self, index: int, kind: Kind = U32) -> Value:
         """An operand with its selections, |x| and -x applied."""
-        index %= len(self)
+        index = range(len(self))[index]
         if kind.bits == 64:
             bits = self._pair(index, kind)
         else:
@@ -183,6 +185,13 @@ class Operation:
             return widen_half(bits.spread(self.width))
         return self.flushed(bits.to(kind.unsigned).view(kind))
 
+    def uniform(self, index: int, type: Type = U32) -> Value:
+        """As `read`, for an operand that cannot be a vector register."""
+        value = self.read(index, type)
+        if value.lanes:
+            raise self.refuse("a vector register there")
+        return value
+
     def narrow_word(self, index: int) -> Value:
         """As `word`, where a float constant stands for an F16."""
         word = self.word(index)
@@ -193,14 +202,14 @@ class Operation:
 
     def flags(self, index: int) -> Value:
         """A mask in scalar registers, as a BOOL for each lane."""
-        return lanes_of(self.read(index, self.machine.enabled.type))
+        return lanes_of(self.uniform(index, self.machine.enabled.type))
 
     def write(self, value: Value, kind: Kind | None = None) -> None:
         """The result, with its scaling, clamping and selection applied. `kind` is needed for an F16."""
         kind = kind or value.type
         if value.type.is_float:
             if self.has("mul") or self.has("div"):
-                value *= self.setting("mul", 1) / self.setting("div", 1)
+                value *= self.setting("mul", 1) / max(self.setting("div", 1), 1)
             value = saturate(value) if self.has("clamp") else value
             value = narrow_half(value.spread(self.width)) if isinstance(kind, Format) else self.flushed(value)
         if kind.bits == 64:

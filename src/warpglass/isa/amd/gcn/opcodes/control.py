@@ -31,7 +31,7 @@ def nothing(op: Operation) -> None:
 def _branch(op: Operation, is_taken: Value) -> None:
     if op.shapes[0].kind != "label":
         raise op.refuse("this target")
-    op.machine.jump(select(is_taken, op.machine.active, 0), op.place(0))
+    op.machine.jump(select(is_taken, op.machine.active, 0), op.machine.word(op.shapes[0].word))
 
 
 @opcode("s_branch", "BRANCH", Role.BRANCH)

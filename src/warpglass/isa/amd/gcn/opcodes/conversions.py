@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 
+from warpglass.isa.amd.gcn import eight_bits
 from warpglass.isa.amd.gcn.opcodes.floating import FLOATS
 from warpglass.isa.amd.gcn.opcodes.integer import INTEGERS
-from warpglass.isa.amd.gcn.operation import Kind, lanewise
-from warpglass.lanes.integers import saturate
+from warpglass.isa.amd.gcn.operation import Kind, Operation, lanewise, opcode
+from warpglass.lanes.integers import saturate, with_half
 from warpglass.lanes.minifloats import F16, Format, narrow, pack
 from warpglass.lanes.rounding import Rounding, to_integer
 from warpglass.lanes.values import F32, F64, S16, S32, U8, U16, U32, Type, Value, minimum, select
@@ -72,3 +73,17 @@ lanewise(
     (S32,),
     lambda a: (saturate(a << 16 >> 16, U8) | saturate(a >> 16, U8) << 8).to(U16),
 )
+
+
+@opcode("v_cvt_f32_fp8 v_cvt_f32_bf8 v_cvt_pk_f32_fp8 v_cvt_pk_f32_bf8")
+def from_eight_bits(op: Operation) -> None:
+    codes, format = op.read(1), eight_bits.FORMATS[op.opcode[-3:]]
+    shifts = (0, 8) if "pk" in op.opcode else (0,)
+    op.write_words([eight_bits.widened(codes >> shift, format).view(U32) for shift in shifts])
+
+
+@opcode("v_cvt_pk_fp8_f32 v_cvt_pk_bf8_f32")
+def to_eight_bits(op: Operation) -> None:
+    format = eight_bits.FORMATS[op.opcode[9:12]]
+    codes = pack([eight_bits.narrowed(each, format) for each in op.sources(F32, F32)], stride=8)
+    op.write_words([with_half(op.word(0), op.flag("op_sel", 2), codes)])

@@ -22,14 +22,14 @@ def _lane_place(op: Operation, index: int, lane: Value) -> Value:
 @opcode("v_readlane_b32 v_readfirstlane_b32")
 def read_lane(op: Operation) -> None:
     """With no lane enabled, the first is lane 0."""
-    lane = first_lane(op.machine.enabled) if "first" in op.opcode else op.read(2)
+    lane = first_lane(op.machine.enabled) if "first" in op.opcode else op.uniform(2)
     op.write(op.machine.read_scalar(_lane_place(op, 1, lane)))
 
 
 @opcode("v_writelane_b32")
 def write_lane(op: Operation) -> None:
     """It ignores EXEC: this is how scalar registers spill."""
-    op.machine.write_scalar(_lane_place(op, 0, op.read(2)), 0, op.read(1))
+    op.machine.write_scalar(_lane_place(op, 0, op.uniform(2)), 0, op.uniform(1))
 
 
 @opcode("v_mbcnt_lo_u32_b32 v_mbcnt_hi_u32_b32")
@@ -105,8 +105,8 @@ def permute_rows(op: Operation) -> None:
 
 
 def _other_half(value: Value) -> Value:
-    width = value.lanes or 1
-    return value.pick([(lane ^ _HALF) % width for lane in range(width)])
+    width = value.lanes
+    return value.pick([(lane ^ _HALF) % width for lane in range(width)]) if width else value
 
 
 lanewise("v_permlane64_b32", U32, (U32,), _other_half)

@@ -12,11 +12,13 @@ from warpglass.lanes.integers import (
     count_ones,
     distance,
     dot_product,
+    each_element,
     elements,
     extend_field,
     multiply_wide,
     reverse_bits,
     saturate,
+    with_half,
 )
 from warpglass.lanes.values import (
     S16,
@@ -72,6 +74,11 @@ def _select_bytes(high: Value, low: Value, selectors: Value) -> Value:
 
 def _distances(type: Type, a: Value, b: Value, total: Value) -> Value:
     return reduce(operator.add, map(distance, elements(a, type), elements(b, type)), total)
+
+
+def _masked_distances(a: Value, reference: Value, total: Value) -> Value:
+    """Zero bytes of the reference do not count."""
+    return _distances(U8, each_element(lambda x, y: select(y == 0, y, x), U8, a, reference), reference, total)
 
 
 def _average_bytes(a: Value, b: Value, rounding: Value) -> Value:
@@ -135,6 +142,7 @@ lanewise("v_lshl_add_u32", U32, _THREE, lambda a, n, c: bits.left(a, n) + c)
 lanewise("v_add_lshl_u32", U32, _THREE, lambda a, b, n: bits.left(a + b, n))
 lanewise("v_lshl_add_u64", U64, (U64, U32, U64), lambda a, n, c: bits.left(a, n & 7) + c)
 lanewise("v_sad_u8", U32, _THREE, partial(_distances, U8))
+lanewise("v_msad_u8", U32, _THREE, _masked_distances)
 lanewise("v_sad_u16", U32, _THREE, partial(_distances, U16))
 lanewise("v_sad_hi_u8", U32, _THREE, lambda a, b, c: (_distances(U8, a, b, c.constant(0)) << 16) + c)
 lanewise("v_sad_u32", U32, _THREE, lambda a, b, c: distance(a, b) + c)
@@ -222,9 +230,19 @@ def swap(op: Operation) -> None:
     op.write_words([op.word(0)], 1)
 
 
+@opcode("v_swap_b16")
+def swap_halves(op: Operation) -> None:
+    """The two may be the halves of one register, whose second write must keep the first."""
+    halves = [op.shapes[index].half or 0 for index in (0, 1)]
+    first = with_half(op.word(0), halves[0], op.word(1) >> 16 * halves[1])
+    before = select(op.place(0) == op.place(1), first, op.word(1))
+    op.write_words([first], 0)
+    op.write_words([with_half(before, halves[1], op.word(0) >> 16 * halves[0])], 1)
+
+
 @opcode("v_movrels_b32 v_movreld_b32", implicit=("m0",))
 def move_indexed(op: Operation) -> None:
-    index = minimum(op.read(2), op.read(3))
+    index = minimum(op.uniform(2), op.uniform(-1))
     if op.opcode == "v_movrels_b32":
         op.write(op.machine.read_register(op.place(1), index))
     else:

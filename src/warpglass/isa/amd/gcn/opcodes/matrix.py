@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import product as combinations
 
+from warpglass.isa.amd.gcn.eight_bits import FORMATS, widened
 from warpglass.isa.amd.gcn.operation import Operation, opcode, words_of
 from warpglass.isa.amd.gcn.products import Product, product_of
 from warpglass.lanes.integers import elements, with_half
@@ -25,6 +26,9 @@ _MFMA = {
     "f32_32x32x4_2b_bf16 f32_16x16x4_4b_bf16 f32_4x4x4_16b_bf16 f32_32x32x8_bf16 f32_16x16x16_bf16",
     "I8": "i32_32x32x4i8 i32_16x16x4i8 i32_4x4x4i8 i32_32x32x8i8 i32_16x16x16i8 "
     "i32_32x32x4_2b_i8 i32_16x16x4_4b_i8 i32_4x4x4_16b_i8 i32_32x32x16_i8 i32_16x16x32_i8",
+    "F8": " ".join(
+        map("f32_{0[0]}_{0[1]}_{0[2]}".format, combinations(("16x16x32", "32x32x16"), FORMATS, FORMATS))
+    ),
 }
 _WMMA = {
     "F16": "f32_16x16x16_f16 f32_16x16x16_bf16 f16_16x16x16_f16 bf16_16x16x16_bf16",
@@ -35,7 +39,7 @@ _WMMA = {
 
 def _held(op: Operation, index: int, name: str, count: int) -> list[Value]:
     """The first elements of each lane. A constant stands for all of them."""
-    bits = int(name.lstrip("bfiu"))
+    bits = int(name.lstrip("bfipu"))
     if op.shapes[index].kind != "v":
         return [op.read(index, F64 if bits == 64 else S32 if name == "i32" else F32).spread(op.width)] * count
     words = op.words(index, count * bits // 32)
@@ -44,6 +48,8 @@ def _held(op: Operation, index: int, name: str, count: int) -> list[Value]:
     if name in _HALVES:
         codes = [word >> shift for word in words for shift in (0, 16)]
         return [widen_half(code) if name == "f16" else widen(code, BF16) for code in codes]
+    if name in FORMATS:
+        return [widened(word >> shift, FORMATS[name]) for word in words for shift in range(0, 32, 8)]
     if bits == 32:
         return [word.view(F32 if name == "f32" else S32) for word in words]
     is_signed = op.flag("neg_lo", index - 1) if name.startswith("iu") else True
@@ -79,6 +85,8 @@ def multiply(op: Operation) -> None:
     product, width = product_of(op.opcode), op.width
     if product is None or not (product.is_wmma or width == 64):
         raise op.refuse(f"{width} lanes")
+    if any(shape.kind != "v" for shape in op.shapes[:3]):
+        raise op.refuse("these operands")
     every = combinations(range(product.blocks), range(product.size), range(product.size))
     order = sorted(every, key=lambda each: product.sum_place(width, *each))
     rows = [block * product.size + row for block, row, _ in order]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from warpglass.isa.amd.gcn.operation import Operation, opcode
 from warpglass.isa.amd.gcn.start import SWIZZLED
 from warpglass.lanes.machine import Address
-from warpglass.lanes.values import S16, S32, U32, U64, Value, join, select
+from warpglass.lanes.values import S16, S32, U32, U64, Value, join, select, split
 from warpglass.lanes.warp import ballot
 from warpglass.records.counters import Space
 from warpglass.records.execution import Policy, Role
@@ -59,9 +59,9 @@ def access_buffer(
     op: Operation, size: int, alignment: int | None, results: int, access: Callable[[Address], None]
 ) -> None:
     """A raw buffer, or scratch. Lanes past a buffer's end store nothing, and load zeros."""
-    low, high, length, _ = op.words(2, 4)
+    (low, high), length = split(op.uniform(2, U64)), op.word(2, 2)
     # Addresses have 48 bits, and the compiler may put a negative distance where the base should be.
-    base = join(low, high.to(S16).to(S32)) + op.read(3).to(U64)
+    base = join(low, high.to(S16).to(S32)) + op.uniform(3).to(U64)
     if op.has("addr64"):
         access(
             Address(Space.GLOBAL, base + op.read(-1).to(U64), op.word(1), op.word(1, 1), alignment=alignment)

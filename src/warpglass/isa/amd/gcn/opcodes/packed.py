@@ -35,6 +35,8 @@ def _clamped(op: Operation, value: Value) -> Value:
 
 
 def _pairwise(kind: Kind, function: Callable[..., Value], op: Operation) -> None:
+    if len(op) != (4 if "_fma_" in op.opcode or "_mad_" in op.opcode else 3):
+        raise op.refuse("these operands")
     indexes = [*range(1, len(op)), *[0] * ("fmac" in op.opcode)]
     sides = [_clamped(op, function(op, *(_element(op, at, kind, side) for at in indexes))) for side in (0, 1)]
     if kind == F32:

@@ -155,7 +155,7 @@ def test_bit(op: Operation) -> None:
 
 @opcode("s_movrels_b32 s_movrels_b64 s_movreld_b32 s_movreld_b64", "SALU", implicit=("m0",))
 def move_indexed(op: Operation) -> None:
-    machine, type, distance = op.machine, _type_of(op), 4 * minimum(op.read(2), op.read(3))
+    machine, type, distance = op.machine, _type_of(op), 4 * minimum(op.read(2), op.read(-1))
     if "movrels" in op.opcode:
         op.write_words([machine.read_scalar(op.place(1) + distance, part) for part in range(type.bits // 32)])
         return
