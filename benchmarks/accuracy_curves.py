@@ -41,6 +41,8 @@ CARDS = {
     "h100-pcie": Card("H100 PCIe", "h100-pcie", 1755),
     "a40": Card("A40", "a40", 1740),
     "l40": Card("L40", "l40", 2490),
+    "mi210": Card("MI210", "mi210", 1700),
+    "mi300x": Card("MI300X", "mi300x", 2092),
 }
 _ARRAYS_MOVED = {"fill": 1, "read": 1, "scale": 2, "two_reads": 3, "three_reads": 4, "five_point": 2}
 

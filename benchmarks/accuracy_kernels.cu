@@ -26,7 +26,12 @@ extern "C" __global__ void chase(void** ring, int warming, int timed, long long*
     for (int left = pass ? timed : warming; left > 0; left -= 32) {
 #pragma unroll
       for (int step = 0; step < 32; step++) {
+#ifdef __AMDGCN__
+        ring = (void**)*ring;
+        asm volatile("" : "+v"(ring));
+#else
         asm volatile("ld.global.u64 %0, [%0];" : "+l"(ring));
+#endif
       }
     }
   }

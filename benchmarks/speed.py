@@ -1,6 +1,7 @@
 """How fast warpglass itself is.
 
     python benchmarks/speed.py                # three kernels beside PoCL, one thread each
+    python benchmarks/speed.py --gpu mi210    # the same on an AMD model
     python benchmarks/speed.py --workloads    # every workload, slowest first
     python benchmarks/speed.py --launches     # 10,000 tiny launches
 
@@ -27,6 +28,7 @@ import warpglass as wg
 from warpglass.workloads import WORKLOADS, Case, Workload
 
 LAUNCHES = 10_000
+YARDSTICK = Path(__file__).with_name("yardstick.cl")
 YARDSTICK_SIZES = {"vector_add": 4 << 20, "sgemm_tiled": 512, "mandelbrot": 512}
 
 
@@ -42,7 +44,10 @@ class Simulated:
         self.name = f"{workload.name} under {mode}"
         self.case = workload.prepare(size)
         self.initial = [arg.copy() for arg in self.case.args]
-        kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
+        if gpu.device.vendor == "AMD" and workload.name in YARDSTICK_SIZES:  # The very source that PoCL runs.
+            kernel = gpu.compile(YARDSTICK).kernel(workload.kernel)
+        else:
+            kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
         self.launch = getattr(kernel, mode)
         self.profile = None
 
@@ -76,7 +81,7 @@ class OnPocl:
         self.resident = [(arg, to_device(queue, arg)) for arg in self.case.args if arg.ndim]
         buffers = (copy.data for _, copy in self.resident)
         self.args = [next(buffers) if arg.ndim else arg for arg in self.case.args]
-        source = Path(__file__).with_name("yardstick.cl").read_text()
+        source = YARDSTICK.read_text()
         self.kernel = cl.Kernel(cl.Program(queue.context, source).build(), workload.kernel)
 
     def seconds(self) -> float:

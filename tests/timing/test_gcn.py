@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import warpglass as wg
+from warpglass.devices.occupancy import occupancy
 
 SOURCE = r"""
 #define TIMES_8(x) x x x x x x x x
@@ -16,7 +17,9 @@ __kernel void add(__global const float *a, __global const float *b, __global flo
 
 #define LOOP(name, text) __kernel void name(__global float *out, int rounds) { \
     float x = get_local_id(0), y = x; \
-    for (int i = 0; i < rounds; i++) { TIMES_8(TIMES_8(__asm__ volatile(text : "+v"(x), "+v"(y) :: "vcc", "scc");)) } \
+    for (int i = 0; i < rounds; i++) { \
+        TIMES_8(TIMES_8(__asm__ volatile(text : "+v"(x), "+v"(y) :: "vcc", "scc");)) \
+    } \
     out[get_global_id(0)] = x + y; \
 }
 LOOP(chain, "v_add_f32 %0, %0, %0")
@@ -144,8 +147,6 @@ def test_a_chase_finds_each_level(gpu_named, kib, level):
 
 @pytest.mark.parametrize("board", ["hd7970", "mi210", "rx7900xtx"])
 def test_occupancy_is_what_llvm_says(module, board):
-    from warpglass.devices.occupancy import occupancy
-
     binary, device = module(board).binary, module(board).gpu.device
     for name in ("few", "some", "more", "many", "scalars", "all_scalars"):
         info = binary.kernels[name]

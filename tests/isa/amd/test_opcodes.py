@@ -1,5 +1,7 @@
 """Single instructions, through inline assembly, against NumPy written from AMD's ISA manuals."""
 
+# ruff: noqa: E501
+
 import numpy as np
 import pytest
 

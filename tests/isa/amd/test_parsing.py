@@ -14,8 +14,10 @@ from warpglass.isa.amd.gcn.rewrite import parts_in
 from warpglass.isa.amd.gcn.targets import target_of
 from warpglass.isa.amd.statements import Statement, statements
 
-OPERANDS = ["v1", "v[2:5]", "a3", "v1.h", "-|v2|", "s4", "s[0:3]", "vcc", "exec", "m0", "null", "off", "-7", "0x80000000", "0.5", ".L1", "x@rel32@lo+4", "v[9:2]", "s999", "what(1, 2)"]  # fmt: skip
-MODIFIERS = ["", "", "", "clamp", "offset:8", "offset0:x", "op_sel:[1,0]", "op_sel:1", "row_shr:99", "quad_perm:[9]", "dst_sel:X", "glc", "div:0"]  # fmt: skip
+OPERANDS = ["v1", "v[2:5]", "a3", "v1.h", "-|v2|", "s4", "s[0:3]", "vcc", "exec", "m0", "null", "off", "-7"]
+OPERANDS += ["0x80000000", "0.5", ".L1", "x@rel32@lo+4", "v[9:2]", "s999", "what(1, 2)"]
+MODIFIERS = ["", "", "", "clamp", "offset:8", "offset0:x", "op_sel:[1,0]", "op_sel:1", "row_shr:99"]
+MODIFIERS += ["quad_perm:[9]", "dst_sel:X", "glc", "div:0"]
 OPCODES = sorted(name for name in DECLARATIONS if "mma" not in name and "mfma" not in name)
 
 
