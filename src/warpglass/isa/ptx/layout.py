@@ -15,7 +15,7 @@ from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_WINDOW
 
 # Bank 0 is laid out as on Hopper, for every target.
 DRIVER_CONSTANTS = driver_constants(90)
-PARAMETER_BASE = 0x210
+PARAMETER_BASE = 0x280
 VARIABLE_BANK = 3
 VARIABLE_WINDOW = CONSTANT_WINDOW + VARIABLE_BANK * CONSTANT_BANK_BYTES
 _MOVED_NAME = re.compile(r"\bmov\.[bsu]64\s[^,;]+,\s*([A-Za-z_$][\w$]*)")

@@ -23,6 +23,7 @@ from warpglass.isa.ptx.code import (
 )
 from warpglass.isa.ptx.layout import DRIVER_CONSTANTS, VARIABLE_BANK
 from warpglass.isa.ptx.lowering import assembler_for
+from warpglass.isa.ptx.opcodes.asynchronous import GROUP_COUNTERS
 from warpglass.isa.ptx.operation import DECLARATIONS, Form, declare
 from warpglass.isa.ptx.passes.assembly import STAGED_PREDICATE, Code
 from warpglass.isa.ptx.passes.expansion import stages_of
@@ -52,7 +53,6 @@ _OWN_FILES = {
     CONVERGENCE: (WordKind.CONVERGENCE_BARRIER, 16),
 }
 _SPARE_REGISTERS = 8  # A load may fill more than its result names.
-_GROUP_COUNTERS = {"copies": 0, "bulk": 1}
 
 
 class Linker:
@@ -230,7 +230,7 @@ class _Decoder:
 
     def _schedule(self, op: Op, semantics: Semantics | None) -> Schedule:
         """The groups of asynchronous copies are counted as in SASS."""
-        counter = _GROUP_COUNTERS.get(semantics.groups[0]) if semantics and semantics.groups else None
+        counter = GROUP_COUNTERS.get(semantics.groups[0]) if semantics and semantics.groups else None
         commits = semantics is not None and semantics.kind == "commit"
         drains = semantics is not None and counter is not None and not commits and not semantics.groups_left
         return Schedule(

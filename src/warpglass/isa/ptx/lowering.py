@@ -32,7 +32,7 @@ from warpglass.isa.ptx.passes.predication import exit_early, predicate
 from warpglass.isa.ptx.passes.pruning import prune
 from warpglass.isa.ptx.passes.scheduling import schedule
 from warpglass.isa.ptx.passes.widening import widen_loads
-from warpglass.isa.ptx.reading import data  # noqa: F401  # They register their rewrites.
+from warpglass.isa.ptx.reading import data, fragments, units  # noqa: F401  # They register their rewrites.
 from warpglass.isa.ptx.reading.builder import DYNAMIC_SHARED, Unit
 from warpglass.isa.ptx.reading.calls import read_routine
 from warpglass.isa.ptx.types import round_up

@@ -23,6 +23,17 @@ RESULT, FLAG = Shape("R", -1), Shape("P", -1)
 NOTHING, TRUE, FALSE = Shape("R", None), Shape("P", None), Shape("P", None, inverted=True)
 
 
+class Held(NamedTuple):
+    """Values for a borrowed instruction, as an operand of a particular kind."""
+
+    words: Sequence[Value]
+    kind: str
+    suffixes: tuple[str, ...] = ()
+
+
+Argument = Shape | Held | Value | Sequence[Value]
+
+
 class Form(NamedTuple):
     opcode: str
     modifiers: tuple[str, ...]
@@ -139,7 +150,7 @@ class Operation(sass.Operation):
     def predicate(self, index: int) -> Value:
         return self.read(index) != 0 if self.shapes[index].kind == "integer" else super().predicate(index)
 
-    def borrow(self, mnemonic: str, *operands: Shape | Value | Sequence[Value]) -> list[Value]:
+    def borrow(self, mnemonic: str, *operands: Argument) -> list[Value]:
         """Emits a SASS instruction. Returns what it writes to each RESULT, as words, and to each FLAG."""
         sass_opcodes.register()
         borrowed = _Borrowed(mnemonic, operands, self)
@@ -156,18 +167,18 @@ def modifiers_if(op: Operation, *names: str) -> str:
 class _Borrowed(sass.Operation):
     """A shape with a negative word stands for values in hand."""
 
-    def __init__(
-        self, mnemonic: str, operands: Sequence[Shape | Value | Sequence[Value]], op: Operation
-    ) -> None:
+    def __init__(self, mnemonic: str, operands: Sequence[Argument], op: Operation) -> None:
         self._values: list[Sequence[Value]] = [()]
         self.written: dict[int, list[Value]] = {}
         name, *modifiers = mnemonic.split(".")
         shapes = tuple(map(self._shape, operands))
         super().__init__(sass.Form(name, tuple(modifiers), shapes, op.numerics), op.machine)
 
-    def _shape(self, operand: Shape | Value | Sequence[Value]) -> Shape:
+    def _shape(self, operand: Argument) -> Shape:
         if isinstance(operand, Shape):
-            return operand._replace(parts=tuple(map(self._shape, operand.parts)))
+            return operand
+        if isinstance(operand, Held):
+            return self._shape(operand.words)._replace(kind=operand.kind, suffixes=operand.suffixes)
         if isinstance(operand, Value):
             operand = split(operand) if operand.type.bits == 64 else [operand]
         self._values.append(operand)

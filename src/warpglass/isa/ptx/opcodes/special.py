@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from warpglass.isa.ptx.layout import DRIVER_CONSTANTS
 from warpglass.isa.ptx.operation import Operation, opcode
-from warpglass.lanes.values import U32, U64, Value
+from warpglass.lanes.values import U32, U64, Value, select
 from warpglass.lanes.warp import lane_numbers
 from warpglass.records.asynchronous import RANK_SHIFT
 
@@ -35,7 +36,9 @@ _OTHERS: dict[str, Callable[[State], Value]] = {
     "globaltimer_hi": lambda state: state("nanoseconds") >> 32,
     "cluster_ctarank": lambda state: state("rank"),
     "rank_bits": lambda state: state("rank") << RANK_SHIFT,
-    "total_smem_size": lambda state: state("shared_allocated") - state("shared_base"),
+    "reserved_smem_offset_cap": lambda state: select(
+        state("shared_base") != 0, state("shared_base"), state("shared_allocated")
+    ),
 }
 
 
@@ -53,6 +56,11 @@ def read_special(op: Operation) -> None:
         value = _OF_AXIS[name](state, op.choose({axis: axis for axis in "xyz"}))
     elif name in _OTHERS:
         value = _OTHERS[name](state)
+    elif name in ("total_smem_size", "reserved_smem_offset_begin", "reserved_smem_offset_0"):
+        reserved = op.machine.read_constant(0, op.constant(DRIVER_CONSTANTS["reserved_shared_bytes"][0]))
+        value = state("shared_allocated").to(U32) - reserved
+        # The driver's part comes first from Hopper on, and last before.
+        value = value if name == "total_smem_size" else select(state("shared_base") != 0, 0, value)
     else:
         raise op.refuse(f"the register %{name}")
     op.put(value.to(U64 if op.length(0) == 2 else U32))

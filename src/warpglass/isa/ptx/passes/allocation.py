@@ -56,10 +56,9 @@ def _lives(routine: Routine) -> tuple[dict[int, Spans], dict[Op, list[int]]]:
             op = block.ops[at - first]
             if op.opcode == "call" and not op.has("external"):
                 across[op] = [word for word in ends if word >= FIRST_VIRTUAL]
-            # A warpgroup product writes its first results before it reads its last sources.
-            written = 2 * at + (op.opcode != "wgmma")
+            written = 2 * at + 1
             for word in op.writes():
-                ends.setdefault(word, 2 * at + 1)
+                ends.setdefault(word, written)
             for word in op.kills():
                 spans[word].append((written, ends.pop(word, written)))
             for word in op.reads():

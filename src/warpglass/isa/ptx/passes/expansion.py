@@ -52,7 +52,7 @@ def _stages(opcode: str, modifiers: tuple[str, ...], traits: tuple[str, ...], ve
 
 
 def stages_of(op: Op, version: int, narrow: str | None = None) -> Stages:
-    if op.opcode in ("mma", "wgmma") and (name := matrices.machine_name(op.opcode, op.modifiers, version)):
+    if op.opcode in ("mma", "wgmma") and (name := matrices.machine_name(op.opcode, op.modifiers)):
         return ((name,),)
     factor = number_in(op.sources[1]) if len(op.sources) > 1 else None
     traits = () if factor is None else ("literal", "scaled") if not factor & factor - 1 else ("literal",)

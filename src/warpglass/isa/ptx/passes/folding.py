@@ -138,7 +138,7 @@ class _Folder:
         for at, source in enumerate(op.sources):
             if isinstance(source, Address):
                 op.sources[at] = self._address(source)
-            elif isinstance(source, Register):
+            elif isinstance(source, Register) and not (op.opcode == "wgmma" and source in op.results):
                 found = self._copied(source)
                 if found is not None and _fits(op, found):
                     op.sources[at] = found

@@ -61,6 +61,9 @@ def prune(routine: Routine) -> None:
                     mnemonic, *(word_of(each, 0) for each in op.sources if not isinstance(each, Address))
                 )
                 op.results = [op.results[0].part(0)]
+            elif op.opcode in ("tex", "tld4") and op.has("v4") and not op.has("f16"):
+                idle = [f"without{at}" for at, word in enumerate(op.results[0].words) if word not in needed]
+                op.modifiers = (*(each for each in idle if not op.has(each)), *op.modifiers)
     liveness = Liveness(routine)
     for block in routine.blocks:
         live, kept = set(liveness.after[block]), []

@@ -14,8 +14,11 @@ _JOIN_SELECTORS = {8: 0x0040, 16: 0x5410}  # For prmt: the low parts of two word
 
 
 def packed(builder: Builder, terms: Sequence[Term], bits: int) -> Register:
+    return joined(builder, [builder.source(term, bits) for term in terms], bits)
+
+
+def joined(builder: Builder, parts: Sequence[Scalar], bits: int) -> Register:
     """Elements of so many bits, side by side."""
-    parts = [builder.source(term, bits) for term in terms]
     if len(parts) == 1 and isinstance(parts[0], Register) and 32 * parts[0].count >= bits:
         return parts[0].part(0, -(-bits // 32))
     while bits < 32 and len(parts) > 1:

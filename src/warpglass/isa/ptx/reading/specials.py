@@ -16,8 +16,7 @@ _IN_BANK = {
     "%dynamic_smem_size": "dynamic_shared_bytes",
     "%aggr_smem_size": "all_shared_bytes",
     "%current_graph_exec": "graph",
-    "%reserved_smem_offset_0": "scratch_start",
-    "%reserved_smem_offset_1": "scratch_end",
+    "%reserved_smem_offset_1": "scratch_start",
     "%reserved_smem_offset_end": "scratch_end",
 }
 LAUNCH_CONSTANTS: dict[str, Scalar] = {

@@ -72,9 +72,8 @@ def send(op: Operation) -> None:
     op.machine.request(Event.SEND, address, size, access, data=data, combine=combine)
 
 
-def _reduction(op: Operation) -> Callable[[Value, Value, Value], Value]:
+def bulk_reduction(name: str) -> Callable[[Value, Value, Value], Value]:
     """combine(old, new, element), for a tensor map gives the type only as the kernel runs."""
-    name = op.choose(_REDUCTIONS)
 
     def of_floats(a: Value, b: Value) -> Value:
         return a + b if name == "ADD" else extreme(a, b, larger=name == "MAX")
@@ -102,7 +101,7 @@ def _bulk(
     op: Operation, route: Route, far: Value, words: list[Value], dimensions: int = 0, element: int = 0
 ) -> None:
     """`far` is the global address, the tensor map's, or the source of a copy between blocks."""
-    combine = _reduction(op) if "RED" in op.opcode else None
+    combine = bulk_reduction(op.choose(_REDUCTIONS)) if "RED" in op.opcode else None
     op.machine.request(
         Event.BULK,
         Address(Space.GLOBAL, far, op.constant(0)),
