@@ -5,7 +5,20 @@ from warpglass.engine.clusters import peer
 from warpglass.engine.journal import save_range
 from warpglass.engine.mbarriers import check_barrier, refuse
 from warpglass.engine.state import NARROW, Box, Context, Warp
-from warpglass.engine.tensor_maps import (
+from warpglass.native.primitives import (
+    call,
+    compare_exchange,
+    compiled,
+    copy_bytes,
+    int64s,
+    lowest_bit,
+    uint8s,
+    uint32s,
+)
+from warpglass.records.asynchronous import ELEMENT_BYTES, OFFSET_MASK, RANK_SHIFT, BulkWord, Element, Route
+from warpglass.records.counters import Access, Space
+from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, CONSTANT_WINDOW, Event
+from warpglass.records.tensor_maps import (
     BOX_AT,
     ELEMENT_SHIFT,
     FORMAT_AT,
@@ -23,19 +36,6 @@ from warpglass.engine.tensor_maps import (
     TF32,
     WIDE_ATOMS,
 )
-from warpglass.native.primitives import (
-    call,
-    compare_exchange,
-    compiled,
-    copy_bytes,
-    int64s,
-    lowest_bit,
-    uint8s,
-    uint32s,
-)
-from warpglass.records.asynchronous import ELEMENT_BYTES, OFFSET_MASK, RANK_SHIFT, BulkWord, Element, Route
-from warpglass.records.counters import Access, Space
-from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, CONSTANT_WINDOW, Event
 
 CHUNK = 16  # What addresses and sizes are multiples of, and what a swizzle moves.
 _TENSOR_ALIGNMENT = 128  # In shared memory.

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from warpglass.errors import CompileError
@@ -34,6 +35,13 @@ class Layout:
     def __init__(self, module: Module) -> None:
         self._module = module
         defined = [each for each in module.variables.values() if not each.is_external]
+        # A function's own get names that no other has.
+        self.renamed = {
+            each: replace(each, name=f"${function.name}${index}${each.name}")
+            for function in module.functions.values()
+            for index, each in enumerate(function.static_variables)
+        }
+        defined += self.renamed.values()
         constants = [each for each in defined if each.space == "const"]
         self._stored = constants + [each for each in defined if each.space == "global"]
         offsets, self.constant_bytes = offsets_of(constants)

@@ -32,7 +32,7 @@ from warpglass.isa.ptx.passes.predication import exit_early, predicate
 from warpglass.isa.ptx.passes.pruning import prune
 from warpglass.isa.ptx.passes.scheduling import schedule
 from warpglass.isa.ptx.passes.widening import widen_loads
-from warpglass.isa.ptx.reading import data, fragments, units  # noqa: F401  # They register their rewrites.
+from warpglass.isa.ptx.reading import data, fragments, tensor_maps, units  # noqa: F401  # They register their rewrites.
 from warpglass.isa.ptx.reading.builder import DYNAMIC_SHARED, Unit
 from warpglass.isa.ptx.reading.calls import read_routine
 from warpglass.isa.ptx.types import round_up
@@ -127,13 +127,14 @@ class Assembler:
             for each in routines.values()
         ]
         used = max(code.counts[DATA] for code in codes) + self._registers["reserved"]
+        is_resized = any(op.opcode == "setmaxnreg" for op in codes[0].ops)  # Its warps share out the most.
         numbers = [number_in(op.sources[0]) for code in codes for op in code.ops if _is_block_barrier(op)]
         variables = [(each.name, offset, each.size) for each, offset in unit.shared.items()]
         return Lowered(
             routines=codes,
             external=[each for each in reachable if not functions[each].span],
             calls_indirectly=unit.calls_indirectly,
-            registers=min(used, limit),
+            registers=limit if is_resized else min(used, limit),
             shared_bytes=unit.shared_bytes,
             shared_variables=variables + [(each.name, unit.shared_bytes, 0) for each in unit.dynamic_shared],
             has_open_stack=unit.has_open_stack,

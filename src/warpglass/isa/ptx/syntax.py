@@ -42,6 +42,7 @@ _STATEMENT = re.compile(
 )
 _QUALIFIERS = re.compile(rf"\s*(?:{_ATTRIBUTE}|\.align\s+(\w+)|\.(\w+(?:::\w+)*))")
 _DECLARATOR = re.compile(rf"\s*({_NAME})\s*(?:<\s*(\d+)\s*>)?((?:\s*\[[^\]]*\])*)\s*(?:,|=(.*)|$)", re.DOTALL)
+_STATIC = re.compile(r"\s\.(?:global|const)\s+\.")
 _BRACE = re.compile(r"[{}]")
 _SPACES = ("reg", "param", "local", "shared", "const", "global", "tex")
 
@@ -108,7 +109,15 @@ class Function:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        return list(_instructions(self.body))
+        return [each for each in _flattened(self.body) if isinstance(each, Instruction)]
+
+    @property
+    def static_variables(self) -> list[Declaration]:
+        """Those in its body that outlive it."""
+        if not self.span or not _STATIC.search(self.module.text, self.span[0] - 1, self.span[1]):
+            return []
+        declared = [each for each in _flattened(self.body) if isinstance(each, Declaration)]
+        return [each for each in declared if each.space in ("global", "const")]
 
 
 @dataclass(eq=False)
@@ -294,9 +303,9 @@ def _body(module: Module, position: int, end: int, line: int) -> "list[Statement
         position, line = match.end(), line + text.count("\n", start, match.end())
 
 
-def _instructions(scope: "list[Statement]") -> Iterator[Instruction]:
+def _flattened(scope: "list[Statement]") -> Iterator[Instruction | Label | Declaration]:
     for statement in scope:
         if isinstance(statement, list):
-            yield from _instructions(statement)
-        elif isinstance(statement, Instruction):
+            yield from _flattened(statement)
+        else:
             yield statement

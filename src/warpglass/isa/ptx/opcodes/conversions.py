@@ -4,7 +4,7 @@ from warpglass.isa.ptx.opcodes.floating import ROUNDINGS, flushed
 from warpglass.isa.ptx.operation import NOTHING, RESULT, Operation, modifiers_if, opcode
 from warpglass.isa.ptx.types import is_integer
 from warpglass.isa.sass.float_rules import with_nan_of
-from warpglass.lanes.floats import is_finite, rectify, saturate
+from warpglass.lanes.floats import flush, is_finite, is_nan, rectify, saturate
 from warpglass.lanes.minifloats import BF16, F16, Format, narrow, widen
 from warpglass.lanes.rounding import Rounding, convert, to_integer, to_integral
 from warpglass.lanes.values import F32, F64, S32, U32, Type, Value, maximum, minimum, select
@@ -50,9 +50,11 @@ def _resized(op: Operation, value: Value) -> Value:
 def _float_source(op: Operation, name: str) -> Value:
     kind = _FLOATS[name]
     if isinstance(kind, Type):
-        return flushed(op, op.get(1, kind))
-    value = widen(op.read(1), kind)
-    return flushed(op, value if kind == BF16 and op.types()[0] == "f32" else with_nan_of(value))
+        value = op.get(1, kind)
+        return with_nan_of(flush(value)) if kind == F32 and op.has("ftz") else value
+    value, wanted = widen(op.read(1), kind), op.types()[0]
+    keeps_nans = wanted == "f64" or (kind, wanted) == (BF16, "f32")
+    return flushed(op, value if keeps_nans else with_nan_of(value))
 
 
 def _to_float(op: Operation, source: Value, kind: Type | Format, is_same: bool) -> Value:
@@ -63,7 +65,14 @@ def _to_float(op: Operation, source: Value, kind: Type | Format, is_same: bool) 
         value = with_nan_of(value, source)
     value = convert(value, kind, mode) if isinstance(kind, Type) else convert(value, F32, Rounding.ODD)
     value = saturate(value) if op.has("sat") else rectify(value) if op.has("relu") else value
-    return flushed(op, value) if isinstance(kind, Type) else narrow(value, kind, mode, op.has("satfinite"))
+    if isinstance(kind, Type):
+        return flushed(op, value)
+    code = narrow(value, kind, mode, op.has("satfinite"))
+    if source.type != F64:
+        return code
+    # From a double, a NaN keeps its sign and the top of its payload.
+    bits = value.view(U32)
+    return select(is_nan(value), bits >> 31 << 15 | bits >> 23 - kind.fraction_bits & kind.last, code)
 
 
 def _round_away(op: Operation) -> None:

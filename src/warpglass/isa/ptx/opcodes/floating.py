@@ -7,7 +7,7 @@ from warpglass.isa.ptx.operation import FALSE, RESULT, TRUE, Operation, modifier
 from warpglass.isa.sass.float_rules import with_nan_of
 from warpglass.lanes import rounding
 from warpglass.lanes.approximations import square_root
-from warpglass.lanes.floats import extreme, flush, is_nan, smallest_normal, with_sign
+from warpglass.lanes.floats import extreme, flush, is_nan, quiet, smallest_normal, with_sign
 from warpglass.lanes.minifloats import BF16, F16, widen
 from warpglass.lanes.rounding import Rounding
 from warpglass.lanes.values import F32, F64, Type, Value, select, split
@@ -56,7 +56,8 @@ def arithmetic(op: Operation) -> None:
 def _extreme(op: Operation) -> None:
     sources = op.sources(op.type(), max(op.count - 1, 2))
     if op.type() == F64:
-        op.put(with_nan_of(extreme(sources[0], sources[1], op.opcode == "max"), *sources))
+        chosen = extreme(sources[0], sources[1], op.opcode == "max")
+        op.put(select(is_nan(chosen), quiet(chosen), chosen))
         return
     shapes = [shape._replace(absolute=op.has("abs")) for shape in op.shapes[1:]]
     mnemonic = f"FMNMX{'3' * (len(sources) == 3)}{modifiers_if(op, 'ftz', 'NaN', 'xorsign')}"
@@ -77,7 +78,11 @@ def _quotient(op: Operation, a: Value, b: Value) -> Value:
     if op.has("approx", "full"):
         scale = _reciprocal_scale(b, op.has("full"))
         return with_nan_of(flushed(op, flushed(op, a * scale) * _special(op, "RCP", b * scale)))
-    return with_nan_of(flushed(op, rounding.divide(a, b, op.choose(ROUNDINGS))), b, a)
+    quotient = rounding.divide(a, b, op.choose(ROUNDINGS))
+    if a.type == F32 and op.has("ftz"):  # If it would be below the normal range with all 24 bits.
+        is_tiny = abs(rounding.divide(a + a, b, op.choose(ROUNDINGS))) < 2 * smallest_normal(F32)
+        quotient = select(is_tiny, with_sign(0.0, quotient), quotient)
+    return with_nan_of(quotient, b, a)
 
 
 def _scaled(op: Operation, name: str, value: Value, undo: Callable[[Value], Value]) -> Value:

@@ -90,6 +90,8 @@ def _combiner(op: Operation) -> tuple[int, Callable[..., Value] | None]:
     else:
         modifiers = ["128" if size == 16 else f"{'S' if type[0] == 's' else 'U'}{max(8 * size, 32)}"]
     _, combine = combiner(sass.Operation(sass.Form(op.opcode, (operation, *modifiers), ()), op.machine))
+    if type == "f64" and op.has("shared") and combine:  # A loop of plain additions, which keep the old NaN.
+        return size, lambda old, new: combine(new, old)
     if size == 2 and combine:
         return size, lambda *bits: combine(*(each.to(U32) for each in bits)).to(bits[0].type)
     return size, combine

@@ -4,12 +4,12 @@ from warpglass.isa.ptx.matrices import machine_name, shape_in
 from warpglass.isa.ptx.operation import RESULT, Held, Operation, opcode
 from warpglass.isa.sass.matrix_shapes import GROUP_WARPS
 from warpglass.lanes.fragments import WIDTH, transpose
-from warpglass.lanes.values import U32
+from warpglass.lanes.values import U32, Value
 from warpglass.records.counters import Space
 from warpglass.records.execution import NAMED_BARRIERS, BarrierMode, Event, Role
 
 _FLAGS = ("negA", "negB", "tnspA", "tnspB")
-_HOPPER, _BLACKWELL = 90, 100
+_HOPPER = 90
 
 
 def _product_name(op: Operation) -> str:
@@ -51,9 +51,25 @@ def multiply(op: Operation) -> None:
     if layouts != ["ROW", "COL"]:
         raise op.refuse("this layout")
     if name.startswith("Q") and op.numerics.version == _HOPPER:
-        # Hopper does these in FP16, whose adder is as wide as Blackwell's for bytes.
-        op.numerics = op.numerics._replace(version=_BLACKWELL)
-    op.put(op.borrow(name, RESULT, *map(op.words, (1, 2, 3))))
+        op.put(_as_halves(op, *types[:3]))
+    else:
+        op.put(op.borrow(name, RESULT, *map(op.words, (1, 2, 3))))
+
+
+def _as_halves(op: Operation, total: str, *factors: str) -> list[Value]:
+    """Hopper widens bytes to halves, multiplies the lower and then the upper pairs, and adds C last."""
+    sums = [op.constant(0)] * op.length(3)
+    for shift in (0, 16):
+        a, b = (
+            [
+                op.borrow(f"F2FP.F16.{type.upper()}.UNPACK_B", RESULT, word >> shift)[0]
+                for word in op.words(index)
+            ]
+            for index, type in enumerate(factors, 1)
+        )
+        sums = op.borrow(f"HMMA.16x8x{8 * len(b)}.{total.upper()}", RESULT, a, b, sums)
+    add = "FADD" if total == "f32" else "HADD2"
+    return [op.borrow(add, RESULT, *pair)[0] for pair in zip(op.words(3), sums, strict=True)]
 
 
 @opcode("wgmma", by_generation=True)

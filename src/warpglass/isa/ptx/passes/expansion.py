@@ -21,7 +21,7 @@ def by_generation(section: str, version: int) -> list[tuple[str, object]]:
     generations = tables.load("instructions")
     return [
         entry
-        for first, each in generations.items()
+        for first, each in sorted(generations.items(), key=lambda item: int(item[0]))
         if int(first) <= version
         for entry in each.get(section, {}).items()
     ]

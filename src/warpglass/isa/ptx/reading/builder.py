@@ -211,6 +211,7 @@ class Builder:
 
     def _placed(self, declared: Declaration) -> Placed:
         unit = self.unit
+        declared = unit.layout.renamed.get(declared, declared)
         if declared.space == "shared":
             base = self.rank_bits() if unit.has_ranks else None
             if declared.is_external and not declared.size:

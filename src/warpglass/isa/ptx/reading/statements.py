@@ -13,7 +13,7 @@ from warpglass.isa.ptx.syntax import Declaration, Instruction, Label, Statement
 from warpglass.isa.ptx.types import last_bits
 
 _WITHOUT_RESULT = frozenset(
-    {"bar", "barrier", "nanosleep", "pmevent", "setmaxnreg", "stackrestore", "cp", "fence", "tensormap"}
+    {"bar", "barrier", "nanosleep", "pmevent", "setmaxnreg", "stackrestore", "cp", "fence", "wgmma"}
 )
 _SYNONYMS = {"shared::cta": "shared", "param::entry": "param", "param::func": "param"}
 _SPACES = ("global", "shared", "shared::cluster", "local", "const", "param")
