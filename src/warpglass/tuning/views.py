@@ -20,6 +20,7 @@ SHOWN = 10
 PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 _FIGURES = ("Time", "+/-", "Ratio", "Regs", "Occupancy")
 _PLOTS_IN_A_ROW = 3
+_WIDE_SPAN = 10
 _MARKERS = "osD^vP*X"
 
 
@@ -106,7 +107,7 @@ def plot(sweep: Sweep, path: Path) -> None:
     for place, name in enumerate(names, 1):
         values = {row.parameters.get(name, "") for row in everything}
         order = sorted(values, key=lambda value: (isinstance(value, str), value))
-        axes = figure.add_subplot(down, across, place, xlabel=name, ylabel="microseconds", yscale="log")
+        axes = figure.add_subplot(down, across, place, xlabel=name, ylabel="microseconds")
         for number, gpu in enumerate(sweep.gpus):
             points = [(order.index(row.parameters.get(name, "")), row) for row in sweep.ranked(gpu)]
             times = [(at, 1e6 * (row.seconds or 0)) for at, row in points]
@@ -118,6 +119,10 @@ def plot(sweep: Sweep, path: Path) -> None:
                     *zip(*best, strict=True), f"{style}-", label=words.printable(gpu).replace("$", r"\$")
                 )
         axes.set_xticks(range(len(order)), [words.printable(str(each)) for each in order], parse_math=False)
+        if (everything[-1].seconds or 0) > _WIDE_SPAN * (everything[0].seconds or 0):
+            axes.set_yscale("log")
+        else:
+            axes.set_ylim(bottom=0)
         axes.grid(alpha=0.3, which="both")
     figure.axes[0].legend()
     try:
