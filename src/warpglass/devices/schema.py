@@ -147,6 +147,7 @@ class Device:
     issues_by_pipe: Switch = False  # In one clock, each of a scheduler's pipes can take another warp.
     # Warps take turns. Otherwise a scheduler stays with one, and then takes the youngest.
     rotates_warps: Switch = False
+    favours_old_blocks: Switch = False  # In place of the youngest warp: the oldest block's, in turn.
     independent_threads: Switch = True  # Otherwise divergent paths run one after the other, from a stack.
     register_banks: Annotated[int, Unit("banks", 1, 4, power_of_two=True)]
     # Clocks in which an instruction must get its operands from the banks.
@@ -154,6 +155,13 @@ class Device:
     branch_latency: Clocks  # Issue of a taken branch to issue of its target.
     divergence_latency: AddedClocks  # Added when the warp switches to another divergent path.
     barrier_latency: Clocks  # Last arrival to the first issue after the barrier.
+    fence_latency: AddedClocks = 0  # The least for one over the whole GPU; 0 for `l2_latency`.
+    block_fence_latency: AddedClocks = 0  # 0 for `l1_latency`.
+    least_sleep_clocks: AddedClocks = 0
+    # Clocks in which one scheduler takes a pass of shared memory or L1. The SM makes one a clock.
+    scheduler_pass_clocks: Annotated[int, Unit("clocks", 1, 8)] = 1
+    # What each further distinct address of a constant load, or value of a match, adds beyond its pass.
+    address_replay_latency: AddedClocks = 0
     # Memory instructions that one scheduler can buffer: so many global or local ones, and so many others.
     memory_queue_depth: Annotated[int, Unit("instructions", 1, 64)]
     memory_queue_interval: Clocks  # Clocks between two that leave one scheduler's queue.
@@ -178,6 +186,8 @@ class Device:
     shared_rule: Annotated[SharedRule, _RULE] = "paired"
     shared_pass_clocks: Annotated[int, Unit("clocks", 1, 8)] = 1
     shared_replay_latency: AddedClocks = 0  # What each conflict adds to a load, beyond its pass.
+    shared_atomic_passes: Annotated[int, Unit("passes", 1, 64)] = 2  # For each lane on a bank.
+    pairs_global_loads: Switch = True  # Wide ones take half the passes if lanes pair up, as shared ones do.
     coalescing: Annotated[Coalescing, _RULE] = "sectors"
     global_cache: Annotated[GlobalCache, _RULE] = "l1"  # The nearest that keeps global loads.
     uncached_latency: AddedClocks = 0  # Of a global load, where `global_cache` is "none".
@@ -193,6 +203,11 @@ class Device:
     l1_bytes_per_clock: Annotated[int, Unit("bytes/clock", 16, 1024)] = 128
     sm_read_bytes_per_clock: BytesPerClock  # L2 to one SM.
     sm_write_bytes_per_clock: BytesPerClock  # One SM to L2.
+    # Sectors' worth of the port that a partial store or an atomic takes beyond its data.
+    write_header_flits: Annotated[int, Unit("sectors", 0, 4)] = 0
+    merges_stores: Switch = False  # A store joins one to the same line that waits at the SM's port.
+    # Groups of SMs in which a read joins one of the same sectors that is under way.
+    read_merging_groups: Annotated[int, Unit("groups", 0, 64)] = 0
     l2_bytes: Annotated[int, Unit("bytes", 1 << 16, 1 << 30, step=1024)]
     l2_ways: Ways
     # Where L2 holds only textures. Any other has lines of `line_bytes`.
@@ -200,10 +215,17 @@ class Device:
     l2_slices: Annotated[int, Unit("slices", 1, 1024)]
     l2_partitions: Annotated[int, Unit("partitions", 1, 2)]
     l2_slice_bytes_per_clock: BytesPerClock
+    # The least of a slice's time that a request takes.
+    l2_access_bytes: Annotated[int, Unit("bytes", 32, 128, power_of_two=True)] = 32
+    l2_link_share: Fraction = 1  # The bandwidth between partitions, over that of all slices.
+    l2_dirty_share: Fraction = 1  # The most of L2 that is not yet written back.
+    fills_partial_writes: Switch = False  # A partly written sector is read from DRAM before it is written.
     l2_latency: Clocks  # A hit in the SM's own partition.
     l2_far_latency: AddedClocks  # Added when the line's home is another partition.
-    # A slice's time per sector of an atomic, and per further lane on one address.
-    l2_atomic_clocks: ServiceClocks
+    l2_atomic_clocks: ServiceClocks  # Between two atomics on one address.
+    # The same for floats, and a slice's time for each sector of atomics; 0 for `l2_atomic_clocks`.
+    l2_float_atomic_clocks: Annotated[float, Unit("clocks", 0, 100_000)] = 0
+    l2_atomic_sector_clocks: Annotated[float, Unit("clocks", 0, 100_000)] = 0
     # Each die has an even share of the SMs and of L2, and its SMs use only that.
     l2_dies: Annotated[int, Unit("dies", 1, 16)] = 1
     # AMD's Infinity Cache, between L2 and DRAM. 0 where there is none.
@@ -213,6 +235,8 @@ class Device:
     dram_channels: Annotated[int, Unit("channels", 1, 1024)]
     # The least that a miss brings in.
     dram_fetch_bytes: Annotated[int, Unit("bytes", 32, 128, power_of_two=True)]
+    # What a channel could move at its peak in the time between two openings of a row.
+    dram_row_opening_bytes: Annotated[int, Unit("bytes", 0, 4096)] = 0
     dram_efficiency: Fraction  # Share of memory_bandwidth_gbs that a read stream sustains.
     dram_write_efficiency: Fraction  # The same for the written bytes of a copy.
     # How long a channel drains the writes that it has collected, while reads wait.
@@ -221,7 +245,8 @@ class Device:
     # Launch.
     # The part of a kernel's duration in which no block is resident.
     launch_overhead_ns: Annotated[float, Unit("ns", 0, 1_000_000)]
-    block_dispatch_clocks: ServiceClocks  # Between two block starts, over the whole GPU.
+    block_dispatch_clocks: ServiceClocks  # Between two blocks' ends, over the whole GPU.
+    warp_start_clocks: AddedClocks = 0  # Between two warps' starts on an SM.
     # From a block's end, which is when its stores have drained, to the start of the block that replaces it.
     block_start_latency: AddedClocks
 

@@ -30,7 +30,11 @@ def _jump_indirect(context: Context, warp: Warp, request: Request) -> int:
             return Event.BAD_JUMP
         request.hosts[lane] = launch.program + offset // INSTRUCTION_BYTES * INSTRUCTION_SIZE
     context.budget -= 1
-    _scatter(warp, request.lanes, request.hosts)
+    # One target is taken at a time. The other lanes execute the jump again.
+    group = lanes_with(request.hosts, request.lanes)
+    if request.lanes != group:
+        park(warp, request.lanes & ~group, warp.pc, PathState.READY, 0, 0)
+    park(warp, group, request.hosts[lowest_bit(group)], PathState.READY, 0, 0)
     return Event.NONE
 
 

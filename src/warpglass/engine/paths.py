@@ -69,10 +69,10 @@ def withdraw(warp: Warp, place: int, lanes: int) -> None:
 
 @compiled
 def diverge(warp: Warp, taken: int, target: int, takes_branches_first: int) -> None:
-    """The side with more lanes runs first, except with the stack of GPUs before Volta."""
+    """The side with fewer lanes runs first, except with the stack of GPUs before Volta."""
     following = warp.pc + INSTRUCTION_SIZE
     rest = warp.active & ~taken
-    if takes_branches_first or count_bits(taken) > count_bits(rest):
+    if takes_branches_first or count_bits(taken) < count_bits(rest):
         park(warp, rest, following, PathState.READY, 0, 0)
         warp.pc = target
     else:

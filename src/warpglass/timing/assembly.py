@@ -14,7 +14,9 @@ from warpglass.native.structs import layout, offset_of, size_of, table_of, zeroe
 from warpglass.timing import last_level
 from warpglass.timing.async_state import Unit
 from warpglass.timing.state import (
+    DRAM_BANKS,
     LINE_BYTES,
+    MERGED_READS,
     MOST_LINES,
     MOST_QUEUED,
     SCHEDULERS,
@@ -26,6 +28,7 @@ from warpglass.timing.state import (
     Figures,
     Line,
     Mark,
+    Passing,
     Pending,
     Server,
     SharedRule,
@@ -88,7 +91,15 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "slices_per_channel": ceil(device.l2_slices / device.dram_channels),
         # But an address that all SMs fight over is served by one unit, however few of them are simulated.
         "atomic_units": device.l2_slices,
-        "atomic_cost": device.l2_atomic_clocks / share,
+        "share": share,
+        "l2_atomic_sector_clocks": device.l2_atomic_sector_clocks or device.l2_atomic_clocks,
+        "l2_float_atomic_clocks": device.l2_float_atomic_clocks or device.l2_atomic_clocks,
+        "fence_latency": device.fence_latency or device.l2_latency,
+        "block_fence_latency": device.block_fence_latency or device.l1_latency,
+        "read_groups": ceil(device.read_merging_groups * share / device.l2_partitions) * device.l2_partitions,
+        "l2_dirty_ways": max(round(device.l2_ways * device.l2_dirty_share), 1),
+        "link_cost": SECTOR_BYTES / (slice_bytes * device.l2_partitions * device.l2_link_share),
+        "dram_row_cost": device.dram_row_opening_bytes / channel_bytes,
         "port_read_cost": SECTOR_BYTES / device.sm_read_bytes_per_clock,
         "port_write_cost": SECTOR_BYTES / device.sm_write_bytes_per_clock,
         "slice_cost": SECTOR_BYTES / slice_bytes,
@@ -115,6 +126,8 @@ class Assembly:
         self.slices = table_of(Server, int(figures["slices_per_partition"]) * device.l2_partitions)
         self.channels = table_of(Server, int(figures["dram_channels"]))
         self.atomic_units = table_of(Server, device.l2_slices)
+        self.links = table_of(Server, int(figures["slices_per_partition"]))
+        self.openers = table_of(Server, len(self.channels))
         self.marks = table_of(Mark, min(launch.blocks, _MOST_MARKS))
         quantum = int(figures["quantum"])
 
@@ -169,6 +182,10 @@ class Assembly:
             slices=self.slices,
             channels=self.channels,
             atomic_units=self.atomic_units,
+            links=self.links,
+            openers=self.openers,
+            open_rows=np.zeros(2 * DRAM_BANKS * len(self.channels), np.int64),
+            merged_reads=table_of(Passing, MERGED_READS * max(int(figures["read_groups"]), 1)),
             sharing=portion.sharing,
             sharing_count=len(portion.sharing),
             run=portion.run,

@@ -11,9 +11,10 @@ from warpglass.records.asynchronous import RANK_SHIFT, Route, Update
 from warpglass.records.counters import Access
 from warpglass.records.execution import SIGNAL_WORD, Event
 from warpglass.timing.async_issue import expect, expect_lane
-from warpglass.timing.l2 import request_line, transmit
+from warpglass.timing.l2 import request_line
 from warpglass.timing.patterns import cover
 from warpglass.timing.state import LINE_SHIFT, SECTOR_BYTES, Pending, Thread
+from warpglass.timing.writes import transmit
 
 
 @compiled

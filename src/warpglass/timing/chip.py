@@ -30,12 +30,11 @@ _SPINS = 2000  # Before a waiting host thread offers its core to others.
 
 @compiled
 def _dispatch(chip: Chip, slot: Slot, earliest: int) -> None:
-    """Gives the next block to a free slot."""
+    """Gives the next block to a free slot. An SM starts one warp after another."""
     if chip.next_block < chip.launch.blocks:
-        start = max(chip.dispatcher_free, float(earliest))
-        chip.dispatcher_free = start + chip.figures.block_dispatch_clocks
         slot.number = chip.next_block
-        slot.start = int(start)
+        slot.start = max(earliest, slot.sm.starts_free)
+        slot.sm.starts_free = slot.start + chip.launch.block_warps * chip.figures.warp_start_clocks
         slot.sm.starting |= 1 << slot.index
         if chip.next_block < chip.mark_count:
             chip.marks[chip.next_block].time = slot.start
@@ -47,7 +46,7 @@ def _dispatch(chip: Chip, slot: Slot, earliest: int) -> None:
 def _refill(chip: Chip, ended: Block) -> None:
     """A cluster's slots are given out again together, when all its blocks have ended."""
     launch = chip.launch
-    earliest = chip.horizon
+    earliest = max(chip.horizon, int(chip.dispatcher_free))
     for rank in range(launch.cluster_blocks):
         block = peer(launch, ended, rank)
         earliest = max(earliest, view(Slot, block.owner).end + chip.figures.block_start_latency)
@@ -65,6 +64,7 @@ def begin(thread: Thread) -> int:
         sm = chip.sms[index]
         sm.index = index
         sm.partition = index % chip.figures.l2_partitions
+        sm.group = index % max(chip.figures.read_groups, 1)
         reset(sm, chip.figures)
     for index in range(chip.launch.slot_count):
         sm = chip.sms[index % chip.sm_count]
@@ -187,7 +187,10 @@ def _commit(thread: Thread) -> int:
         elif event.kind == Kind.BLOCK_END:
             slot = event.flight.slot
             chip.finished += 1
-            chip.end = max(chip.end, slot.end)
+            # The first wave starts at once. What takes the dispatcher's time is each block's end.
+            noticed = max(chip.dispatcher_free, float(event.time))
+            chip.dispatcher_free = noticed + chip.figures.block_dispatch_clocks
+            chip.end = max(chip.end, max(slot.end, int(noticed)))
             _refill(chip, slot.block)
         elif event.kind == Kind.ASYNCHRONOUS:
             fault = commit_async(thread, event)

@@ -1,9 +1,9 @@
-"""DRAM channels: their bandwidth, the turn of the bus between reads and writes, and bursts of writes."""
+"""DRAM channels: their bandwidth, rows, the turn of the bus between reads and writes, and bursts of writes."""
 
 from warpglass.native.primitives import compiled
 from warpglass.records.counters import Total
 from warpglass.timing.last_level import answers, keep
-from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, SECTOR_BYTES, Chip, Server, Thread
+from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, DRAM_BANKS, SECTOR_BYTES, Chip, Server, Thread
 from warpglass.timing.tags import draw, spread
 
 _RECENT_SECTORS = 256
@@ -22,6 +22,21 @@ def serve(server: Server, time: int, cost: float) -> int:
 @compiled
 def _channel(chip: Chip, line: int) -> Server:
     return chip.channels[spread(line >> CHANNEL_SHIFT, chip.figures.dram_channels)]
+
+
+@compiled
+def _open_row(chip: Chip, line: int, is_write: int, time: int) -> int:
+    """The wait for a row: a channel opens only so many a second. Each bank keeps its last one open.
+
+    Writes are collected and drained together, so they find no row open that a read left.
+    """
+    row, figures = line >> CHANNEL_SHIFT, chip.figures
+    channel = spread(row, figures.dram_channels)
+    bank = (channel * DRAM_BANKS + draw(row, 0) % DRAM_BANKS) * 2 + is_write
+    if chip.open_rows[bank] == row:
+        return 0
+    chip.open_rows[bank] = row
+    return serve(chip.openers[channel], time, figures.dram_row_cost)
 
 
 @compiled
@@ -53,7 +68,8 @@ def read_dram(thread: Thread, line: int, sectors: int, time: int) -> int:
     thread.totals[Total.DRAM_READ_BYTES] += sectors * SECTOR_BYTES
     channel = _channel(chip, line)
     channel.reads = min(channel.reads + sectors, _RECENT_SECTORS)
-    return max(serve(channel, time, sectors * chip.figures.dram_read_cost), _rest_of_burst(chip, line, time))
+    wait = max(serve(channel, time, sectors * chip.figures.dram_read_cost), _open_row(chip, line, 0, time))
+    return max(wait, _rest_of_burst(chip, line, time))
 
 
 @compiled
@@ -69,4 +85,4 @@ def write_dram(thread: Thread, line: int, sectors: int, time: int) -> int:
     cost = mixed * figures.dram_write_cost + (sectors - mixed) * figures.dram_read_cost
     chip.writing = _writing(chip, time) + cost / (figures.dram_channels * _RECENT_CLOCKS)
     chip.written_at = time
-    return serve(channel, time, cost)
+    return max(serve(channel, time, cost), _open_row(chip, line, 1, time))

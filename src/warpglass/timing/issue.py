@@ -170,7 +170,7 @@ def _end_warp(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) -
     slot = flight.slot
     flight.scheduler.ready[flight.position] = NEVER
     flight.is_blocked = 0
-    thread.warp_cycles += flight.charged_until - slot.start
+    thread.warp_cycles += flight.charged_until - flight.started
     thread.totals[Total.IDLE_WARPS] += 1 - flight.has_accessed
     slot.end = max(slot.end, flight.charged_until)
     slot.running_warps -= 1
@@ -194,7 +194,7 @@ def _wake_released(thread: Thread, sm: Sm, flight: Flight, reason: int, time: in
     while released:
         other = sm.flights[flight.slot.index * thread.context.launch.block_warps + lowest_bit(released)]
         released &= released - 1
-        other.held_until = time + thread.figures.barrier_latency
+        other.held_until = max(time, thread.left) + thread.figures.barrier_latency
         other.held_reason = reason
         if other.address != flight.address:
             prepare(thread, sm, other)
@@ -215,21 +215,35 @@ def _stop_for_python(thread: Thread, sm: Sm, flight: Flight, event: int, time: i
 
 
 @compiled
+def _distinct_values(warp: Warp, timed: Timed) -> int:
+    """A match takes a pass for each. Its result has the lanes that share each lane's value."""
+    peers, lanes = uint32s(warp.address + timed.matched), enabled_lanes(warp, timed)
+    count = 0
+    while lanes:
+        lanes &= ~peers[lowest_bit(lanes)] & lanes - 1
+        count += 1
+    return max(count, 1)
+
+
+@compiled
 def _use_pipes(thread: Thread, sm: Sm, flight: Flight, timed: Timed, time: int) -> None:
     """Occupies what the instruction needs, and sets its dependence counters."""
     request, figures = thread.context.request, thread.figures
     thread.left = time
     unanswered = flight.pending
+    replays = _distinct_values(flight.warp, timed) - 1 if timed.matched else 0
     if request.is_described:
         request.is_described = 0
         flight.has_accessed |= int(request.space != Space.CONSTANT and not request.is_scalar)
         done = access_memory(thread, sm, flight, timed, time)
     else:
         if is_queued(timed):
-            thread.left = enter_queue(thread, sm, flight.scheduler, timed, 1, time)
+            passes = replays * timed.hold + 1
+            thread.left = enter_queue(thread, sm, flight.scheduler, timed, passes, time)
+            sm.pipe_free[timed.pipe] += timed.hold - 1 if replays else 0
         else:
             enter_pipe(thread, flight.scheduler, timed, time)
-        done = thread.left + timed.latency
+        done = thread.left + timed.latency + replays * figures.address_replay_latency
         if timed.constant_line and timed.write_counter != NO_COUNTER:
             done = max(thread.left, constant_arrival(thread, sm, timed.constant_line, time)) + timed.latency
     if timed.raises:
@@ -261,7 +275,8 @@ def _after_control(thread: Thread, sm: Sm, flight: Flight, timed: Timed, event: 
     figures = thread.figures
     if event == Event.SLEEP:
         nanoseconds = min(thread.context.request.arguments[0] & 0xFFFFFFFF, _LONGEST_SLEEP_NS)
-        _hold(flight, Stall.SLEEPING, time + int(nanoseconds / thread.context.launch.nanoseconds_per_clock))
+        clocks = int(nanoseconds / thread.context.launch.nanoseconds_per_clock)
+        _hold(flight, Stall.SLEEPING, time + max(clocks, figures.least_sleep_clocks))
         thread.asleep_until = max(thread.asleep_until, flight.held_until)
     elif timed.role == Role.GROUP_PRODUCT:
         start_product(thread, sm, flight, timed, time)
@@ -269,7 +284,11 @@ def _after_control(thread: Thread, sm: Sm, flight: Flight, timed: Timed, event: 
         _hold(flight, Stall.GMMA, groups_done(flight, timed.groups_left))
     elif timed.role == Role.FENCE:
         flight.is_fencing = timed.is_wide
-        _hold(flight, Stall.MEMBAR, time + (figures.l2_latency if timed.is_wide else figures.l1_latency))
+        _hold(
+            flight,
+            Stall.MEMBAR,
+            time + (figures.fence_latency if timed.is_wide else figures.block_fence_latency),
+        )
     elif timed.role == Role.CACHE_CONTROL and timed.is_wide:
         sm.l1.epoch = (sm.l1.epoch + 1) & 0xFFFF
 
@@ -302,6 +321,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     scheduler.floor = time if timed.is_beside else flight.charged_until
     scheduler.favourite = -1 if timed.yields else position
     scheduler.last_pc = pc
+    scheduler.last_position = position
     scheduler.ready[position] = NEVER
     enabled = enabled_lanes(warp, timed)
     is_recorded = flight.recorder.address | slot.recorder.address
@@ -352,6 +372,8 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
             Stall.BRANCH_RESOLVING,
             time + jumped * figures.branch_latency + switched * figures.divergence_latency,
         )
+    if timed.holds_warp and enabled:
+        _hold(flight, Stall.BRANCH_RESOLVING, max(flight.held_until, thread.left + timed.latency))
     if enabled and (event != Event.NONE or timed.role > Role.BRANCH):
         _after_control(thread, sm, flight, timed, event, time)
         if warp.block.released:

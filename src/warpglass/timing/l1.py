@@ -16,7 +16,6 @@ from warpglass.timing.events import (
     note_written,
     post,
 )
-from warpglass.timing.l2 import transmit
 from warpglass.timing.levels import further_constant_latency
 from warpglass.timing.patterns import bank_passes, coalesce, cover, lanes_per_pass, least_passes, tag_passes
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
@@ -50,9 +49,10 @@ from warpglass.timing.tags import (
 )
 from warpglass.timing.textures import pass_filter, texel_lines
 from warpglass.timing.transactions import sector_number, split_sectors, transactions
+from warpglass.timing.writes import send, split_rounds
 
 _LOW_HALF = 0xFFFFFFFF
-_SHARED_ATOMIC_PASSES = 2  # A read and a write.
+_SWAP_PASSES = 2  # A read and a write.
 
 
 @compiled
@@ -90,7 +90,10 @@ def _read_constants(thread: Thread, sm: Sm, flight: Flight, timed: Timed, lanes:
     else:
         enter_pipe(thread, flight.scheduler, timed, time)
     thread.left = left
-    return max(left, arrival) + thread.figures.constant_latency
+    return (
+        max(left + (passes - 1) * thread.figures.address_replay_latency, arrival)
+        + thread.figures.constant_latency
+    )
 
 
 @compiled
@@ -115,7 +118,11 @@ def _shared_passes(thread: Thread, timed: Timed, request: Request, lanes: int) -
     traffic[Traffic.REQUESTS] += 1
     traffic[Traffic.WAVEFRONTS] += passes
     traffic[Traffic.CONFLICTS] += conflicts
-    return passes * _SHARED_ATOMIC_PASSES if is_atomic else passes
+    if timed.fails_conflicts:
+        return _SWAP_PASSES
+    return passes * (
+        _SWAP_PASSES if timed.is_swap else thread.figures.shared_atomic_passes if is_atomic else 1
+    )
 
 
 @compiled
@@ -163,7 +170,11 @@ def _find_global_lines(thread: Thread, timed: Timed, request: Request, lanes: in
     if thread.figures.coalescing != Coalescing.SECTORS:
         return transactions(thread, request, addresses, lanes, lines)
     count = coalesce(addresses, lanes, request.size, lines)
-    group = lanes_per_pass(addresses, lanes, request.size, request.access == Access.LOAD)
+    for index in range(count if request.access >= Access.ATOMIC else 0):
+        if lines[index].weight > count_bits(lines[index].sectors):
+            split_rounds(thread, addresses, lanes, lines[index])
+    may_pair = request.access == Access.LOAD and thread.figures.pairs_global_loads != 0
+    group = lanes_per_pass(addresses, lanes, request.size, may_pair)
     if count == 1:
         thread.passes = least_passes(lanes, group)
     else:  # L1's data lies in the same banks as shared memory.
@@ -267,7 +278,7 @@ def _access_cached(
     for index in range(count):
         part = lines[index]
         wanted = count_bits(part.sectors)
-        sectors += wanted
+        sectors += part.weight if request.access >= Access.ATOMIC else wanted
         used += part.used
         if request.access == Access.STORE and not is_uncached:
             hits += _write_through(sm, part)
@@ -295,7 +306,7 @@ def _access_cached(
     if is_load:
         done = flight.loads_done = max(done, flight.loads_done)
     else:
-        left = transmit(thread, sm, sectors, left)
+        left = send(thread, sm, lines, count, left)
         flight.accesses_left = max(flight.accesses_left, int(sm.write_free) + figures.l1_latency)
     if needs_event:
         event = post(sm, Kind.ACCESS, flight, time)

@@ -5,11 +5,12 @@ on its way, not by their sum, because it waits in all of them at once as far as 
 """
 
 from warpglass.native.primitives import compiled, count_bits, lowest_bit
-from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access, Total
-from warpglass.timing.dram import read_dram, serve, write_dram
+from warpglass.timing.dram import serve
+from warpglass.timing.l2_lines import drop_copy, fill_at_home, home_of, read, write
 from warpglass.timing.state import (
     CHANNEL_SHIFT,
+    MERGED_READS,
     SECTOR_BYTES,
     SECTORS,
     Chip,
@@ -19,27 +20,11 @@ from warpglass.timing.state import (
     Sm,
     Thread,
 )
-from warpglass.timing.tags import (
-    VALID,
-    arrival_of,
-    claim,
-    draw,
-    fetch_whole,
-    find,
-    masks_of,
-    prefetch_set,
-    set_arrival,
-    set_masks,
-    spread,
-)
+from warpglass.timing.tags import draw, fetch_whole, prefetch_set, spread
 
 _PREFETCHED_LINES = 8
-_HOME_SHIFT = 5  # Lines keep one home partition for 4 KiB.
-
-
-@compiled
-def _home(chip: Chip, line: int) -> int:
-    return count_bits(line >> _HOME_SHIFT) % chip.figures.l2_partitions
+_LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. One with a mask takes 2.
+_CHANCE_TURNS = 4
 
 
 @compiled
@@ -50,91 +35,23 @@ def _among(chip: Chip, line: int, count: int) -> int:
 
 
 @compiled
-def _slice(chip: Chip, partition: int, line: int) -> Server:
-    count = chip.figures.slices_per_partition
-    return chip.slices[partition * count + _among(chip, line, count)]
+def _visit(chip: Chip, partition: int, line: int, sectors: int, time: int) -> int:
+    """The wait at a slice, which moves a whole number of accesses."""
+    figures = chip.figures
+    unit = figures.l2_access_bytes // SECTOR_BYTES
+    slice_ = chip.slices[
+        partition * figures.slices_per_partition + _among(chip, line, figures.slices_per_partition)
+    ]
+    return serve(slice_, time, ((sectors + unit - 1) & -unit) * figures.slice_cost)
 
 
 @compiled
-def _claim(thread: Thread, partition: int, line: int, time: int) -> Ptr[int]:
-    """A way for a line. Dirty sectors that make room go to DRAM, and the request waits for them."""
-    chip = thread.chip
-    cache = chip.partitions[partition]
-    way = claim(cache, spread(line, cache.sets), line)
-    dirty = count_bits(cache.evicted_masks >> SECTORS)
-    if dirty:
-        wait = write_dram(thread, cache.evicted, dirty, time)
-        set_arrival(cache, way, time + wait + chip.figures.l2_latency)
-    return way
-
-
-@compiled
-def _fill_at_home(thread: Thread, home: int, line: int, sectors: int, dirty: int, time: int) -> int:
-    """When sectors are at hand for an SM of the home partition."""
-    chip, figures = thread.chip, thread.figures
-    cache = chip.partitions[home]
-    way = _claim(thread, home, line, time)
-    masks = masks_of(cache, way)
-    missing = sectors & ~masks & VALID
-    thread.missed = missing
-    if missing:
-        if figures.dram_fetch_bytes > SECTOR_BYTES:
-            missing |= (missing & 0b0101) << 1 | (missing & 0b1010) >> 1
-        missing = (VALID if figures.dram_fetch_bytes > 2 * SECTOR_BYTES else missing) & ~masks
-        wait = read_dram(thread, line, count_bits(missing), time)
-        set_arrival(cache, way, max(arrival_of(cache, way), time + wait + figures.dram_latency))
-    set_masks(cache, way, masks | missing | dirty << SECTORS)
-    return max(arrival_of(cache, way), time + figures.l2_latency)
-
-
-@compiled
-def _read(thread: Thread, sm: Sm, line: int, sectors: int, time: int) -> int:
-    """An SM reads through its own partition, which keeps a copy of what lives in the other."""
-    chip, figures = thread.chip, thread.figures
-    home = _home(chip, line)
-    if home == sm.partition:
-        return _fill_at_home(thread, home, line, sectors, 0, time)
-    cache = chip.partitions[sm.partition]
-    way = _claim(thread, sm.partition, line, time)
-    missing = sectors & ~masks_of(cache, way)
-    thread.missed = 0
-    if missing:
-        arrival = _fill_at_home(thread, home, line, missing, 0, time) + figures.l2_far_latency
-        set_arrival(cache, way, max(arrival_of(cache, way), arrival))
-        set_masks(cache, way, masks_of(cache, way) | missing)
-    return max(arrival_of(cache, way), time + figures.l2_latency)
-
-
-@compiled
-def _write(thread: Thread, sm: Sm, line: int, sectors: int, time: int) -> int:
-    """Stores allocate at home without reading DRAM."""
-    chip = thread.chip
-    home = _home(chip, line)
-    cache = chip.partitions[home]
-    way = _claim(thread, home, line, time)
-    done = max(arrival_of(cache, way) if cache.evicted_masks else 0, time + thread.figures.l2_latency)
-    set_masks(cache, way, masks_of(cache, way) | sectors | sectors << SECTORS)
-    _drop_copy(chip, sm, home, line, sectors)
-    return done
-
-
-@compiled
-def _drop_copy(chip: Chip, sm: Sm, home: int, line: int, sectors: int) -> None:
-    """A write passes through the writer's own partition, but leaves a copy in any other stale."""
-    if home == sm.partition and chip.figures.l2_partitions > 1:
-        cache = chip.partitions[1 - home]
-        way = find(cache, spread(line, cache.sets), line)
-        if way.address:
-            set_masks(cache, way, masks_of(cache, way) & ~sectors)
-
-
-@compiled
-def transmit(thread: Thread, sm: Sm, sectors: int, time: int) -> int:
-    """Returns when the data of a store or an atomic starts through the SM's port."""
-    start = max(sm.write_free, float(time))
-    sm.write_free = start + sectors * thread.figures.port_write_cost
-    sm.write_sectors += sectors
-    return int(start)
+def _cross(chip: Chip, home: int, line: int, sectors: int, least: float, time: int) -> int:
+    """The wait on the way to a line's home in the other partition. Both directions share the links."""
+    figures = chip.figures
+    link = chip.links[_among(chip, line, figures.slices_per_partition)]
+    wait = serve(link, time, max(float(sectors), least) * figures.link_cost)
+    return max(wait, _visit(chip, home, line, sectors, time))
 
 
 @compiled
@@ -155,8 +72,8 @@ def _borrow(thread: Thread, event: Pending, line: int, sectors: int) -> int:
         if sharing.first_line <= line <= sharing.last_line:
             lot = draw(line, event.flight.slot.number // chip.run)
             if lot >= sharing.fetched:
-                thread.missed = 0
-                far = figures.l2_far_latency if _home(chip, line) != event.sm.partition else 0
+                thread.missed = thread.crossed = 0
+                far = figures.l2_far_latency if home_of(chip, line) != event.sm.partition else 0
                 arrival = event.time + (figures.dram_latency + far if lot < sharing.waited else 0)
                 part = lowest_bit(sectors) * SECTOR_BYTES // figures.dram_fetch_bytes
                 piece = (line * SECTORS + part) * figures.l2_partitions + event.sm.partition
@@ -169,7 +86,7 @@ def prefetch_tags(chip: Chip, event: Pending) -> None:
     """L2's tags are far larger than the host's caches."""
     for index in range(min(event.line_count, _PREFETCHED_LINES)):
         line = event.lines[index].line
-        home = _home(chip, line)
+        home = home_of(chip, line)
         set_index = spread(line, chip.partitions[home].sets)
         prefetch_set(chip.partitions[home], set_index)
         if home != event.sm.partition:
@@ -177,34 +94,92 @@ def prefetch_tags(chip: Chip, event: Pending) -> None:
 
 
 @compiled
-def request_line(thread: Thread, event: Pending, part: Line) -> int:
-    """When the answer to one line's request is back at the SM."""
+def _load(thread: Thread, event: Pending, part: Line) -> int:
     chip, figures, sm, time = thread.chip, thread.figures, event.sm, event.time
     line, count = part.line, count_bits(part.sectors)
+    earliest = time + figures.l2_latency + receive(thread, sm, count, time)
+    # A read joins one of the same sectors that is under way for its group of SMs.
+    merged = chip.merged_reads[sm.group * MERGED_READS + spread(line, MERGED_READS)]
+    if (
+        figures.read_groups
+        and merged.line == line
+        and merged.until > time
+        and not part.sectors & ~merged.sectors
+    ):
+        return max(merged.until, earliest)
     done = _borrow(thread, event, line, part.sectors)
-    if event.access == Access.LOAD:
-        done = done if done else _read(thread, sm, line, part.sectors, time)
-        thread.totals[Total.L2_READ_SECTORS] += count
-        thread.totals[Total.L2_READ_HIT_SECTORS] += count - count_bits(thread.missed)
-        wait = serve(_slice(chip, sm.partition, line), time, count * figures.slice_cost)
-        return max(done, time + figures.l2_latency + max(wait, receive(thread, sm, count, time)))
-    home = _home(chip, line)
-    wait = serve(_slice(chip, home, line), time, count * figures.slice_cost)
+    done = done if done else read(thread, sm, line, part.sectors, time)
+    thread.totals[Total.L2_READ_SECTORS] += count
+    thread.totals[Total.L2_READ_HIT_SECTORS] += count - count_bits(thread.missed)
+    wait = _visit(chip, sm.partition, line, count, time)
+    if thread.crossed:
+        crossing = count_bits(thread.crossed)
+        wait = max(wait, _cross(chip, 1 - sm.partition, line, crossing, _LEAST_LINK_SECTORS, time))
+    done = max(done, time + figures.l2_latency + wait)
+    merged.line = line
+    merged.sectors = part.sectors
+    merged.until = done
+    return max(done, earliest)
+
+
+@compiled
+def _pass_to_home(thread: Thread, sm: Sm, line: int, sectors: int, least: float, time: int) -> int:
+    """When a store or an atomic is answered, if nothing but the way there and back delays it."""
+    chip, figures = thread.chip, thread.figures
+    wait = _visit(chip, sm.partition, line, sectors, time)
+    if home_of(chip, line) == sm.partition:
+        return time + figures.l2_latency + wait
+    wait = max(wait, _cross(chip, 1 - sm.partition, line, sectors, least, time))
+    return time + figures.l2_latency + figures.l2_far_latency + wait
+
+
+@compiled
+def _store(thread: Thread, event: Pending, part: Line) -> int:
+    sm, time, line = event.sm, event.time, part.line
+    done = time if _borrow(thread, event, line, part.sectors) else write(thread, sm, part, time)
+    if part.weight:  # Otherwise it has merged with an earlier store.
+        thread.totals[Total.L2_WRITE_SECTORS] += part.weight
+        least = _LEAST_LINK_SECTORS if part.used >= SECTOR_BYTES else 2.0
+        done = max(done, _pass_to_home(thread, sm, line, part.weight, least, time))
+    return done
+
+
+@compiled
+def _take_turns(thread: Thread, event: Pending, part: Line, unit: Server) -> int:
+    """The clocks in a slice's atomic unit. An update must wait for the result of the one before it."""
+    figures, timed = thread.figures, event.timed
+    clocks = part.weight * figures.l2_atomic_sector_clocks * (2 if timed.is_swap else 1)
+    if unit.last == part.line:
+        repeat = figures.l2_float_atomic_clocks if timed.is_float else figures.l2_atomic_clocks
+        clocks = max(clocks if part.weight > part.rounds else 0.0, part.rounds * repeat)
+    unit.last = part.line
+    wait = float(serve(unit, event.time, clocks / figures.share))
+    # A sample's units are slower by its share. That suits a backlog, but not requests that meet by chance.
+    by_chance = min(wait, _CHANCE_TURNS * clocks / figures.share)
+    return int(wait - by_chance * (1 - figures.share) + clocks)
+
+
+@compiled
+def _update(thread: Thread, event: Pending, part: Line) -> int:
+    chip, figures, sm, time = thread.chip, thread.figures, event.sm, event.time
+    line, home = part.line, home_of(chip, part.line)
+    done = _borrow(thread, event, line, part.sectors)
+    done = done if done else fill_at_home(thread, home, line, part.sectors, part.sectors, time)
+    drop_copy(chip, sm, home, line, part.sectors)
+    thread.totals[Total.L2_ATOMIC_SECTORS] += part.weight
+    thread.totals[Total.L2_ATOMIC_HIT_SECTORS] += part.weight - count_bits(thread.missed)
+    wait = _take_turns(thread, event, part, chip.atomic_units[_among(chip, line, figures.atomic_units)])
     if event.access == Access.ATOMIC:
-        wait = max(wait, receive(thread, sm, count, time))
-    if event.access == Access.STORE:
-        if figures.l2_partitions > 1:  # The other partition may hold a copy, so it sees every store too.
-            wait = max(wait, serve(_slice(chip, 1 - home, line), time, count * figures.slice_cost))
-        done = time if done else _write(thread, sm, line, part.sectors, time)
-        thread.totals[Total.L2_WRITE_SECTORS] += count
-    else:
-        done = done if done else _fill_at_home(thread, home, line, part.sectors, part.sectors, time)
-        _drop_copy(chip, sm, home, line, part.sectors)
-        thread.totals[Total.L2_ATOMIC_SECTORS] += count
-        thread.totals[Total.L2_ATOMIC_HIT_SECTORS] += count - count_bits(thread.missed)
-        unit = chip.atomic_units[_among(chip, line, figures.atomic_units)]
-        turns = int(part.weight * figures.l2_atomic_clocks)
-        wait = max(wait, serve(unit, time, part.weight * figures.atomic_cost)) + turns
-    return max(done, time + figures.l2_latency + wait) + (
+        wait = max(wait, receive(thread, sm, part.weight, time))
+    done = max(done, time + figures.l2_latency + wait) + (
         figures.l2_far_latency if home != sm.partition else 0
     )
+    return max(done, _pass_to_home(thread, sm, line, part.weight, _LEAST_LINK_SECTORS * part.rounds, time))
+
+
+@compiled
+def request_line(thread: Thread, event: Pending, part: Line) -> int:
+    """When the answer to one line's request is back at the SM."""
+    if event.access == Access.LOAD:
+        return _load(thread, event, part)
+    return _store(thread, event, part) if event.access == Access.STORE else _update(thread, event, part)

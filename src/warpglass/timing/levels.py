@@ -75,8 +75,8 @@ def _request_uncached(thread: Thread, event: Pending, part: Line) -> int:
         wait = max(wait, write_dram(thread, part.line, count, time))
     if event.access >= Access.ATOMIC:
         unit = chip.atomic_units[spread(part.line, figures.atomic_units)]
-        turns = int(part.weight * figures.l2_atomic_clocks)
-        wait = max(wait, serve(unit, time, part.weight * figures.atomic_cost)) + turns
+        turns = part.weight * figures.l2_atomic_clocks
+        wait = max(wait, serve(unit, time, turns / figures.share)) + int(turns)
     return time + wait + figures.uncached_latency
 
 

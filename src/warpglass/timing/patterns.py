@@ -46,7 +46,8 @@ def coalesce(addresses: Ptr[int], lanes: int, size: int, lines: Ptr[Line]) -> in
             sectors |= int(elements >> sector * per_sector & ((1 << per_sector) - 1) != 0) << sector
         count += 1
         part.sectors = sectors
-        part.weight = count_bits(sectors) + count_bits(members) - count_bits(elements)
+        part.weight = count_bits(sectors) + count_bits(members) - count_bits(elements)  # At most.
+        part.rounds = 1
         part.used = min(count_bits(elements) << shift, count_bits(members) * size)
         part.way = 0
     return count
@@ -60,6 +61,7 @@ def cover(part: Line, line: int, start: int, length: int) -> None:
     part.sectors = (2 << (end - 1) // SECTOR_BYTES) - (1 << first // SECTOR_BYTES)
     part.used = end - first
     part.weight = count_bits(part.sectors)
+    part.rounds = 1
 
 
 @compiled

@@ -1,6 +1,7 @@
 """A scheduler's pipes, memory-instruction queue and register banks, and its choice of the next warp."""
 
 from warpglass.native.primitives import NEVER, compiled, skip
+from warpglass.records.execution import Role
 from warpglass.timing.state import (
     BANKS,
     MOST_QUEUED,
@@ -14,33 +15,36 @@ from warpglass.timing.state import (
     Timed,
 )
 
-# Youngest-first would let spinning warps starve the one that they wait for, which no real GPU does.
+# Strict ranks would let spinning warps starve the one that they wait for, which no real GPU does.
 _LONGEST_NEGLECT = 4096
-_RANK_SHIFT, _TIME_SHIFT = 5, 11
+_RANK_SHIFT, _TIME_SHIFT = 5, 17
+_DISTANT = 1 << 45  # Stands for NEVER, which has no room for the shift.
 
 
 @compiled
 def _best_of_row(scheduler: Scheduler, start: int) -> int:
     floor = max(scheduler.floor, scheduler.banks_free)
-    best = NEVER << _TIME_SHIFT
+    best = _DISTANT << _TIME_SHIFT
     for offset in range(WARP_ROW):
         position = start + offset
         ready = scheduler.ready[position]
         time = max(max(ready, floor), min(scheduler.first_free[position], scheduler.second_free[position]))
-        rank = scheduler.age[position] + 2
+        turn = (position - scheduler.last_position - 1) & scheduler.turn_mask
+        rank = scheduler.age[position] * SCHEDULER_WARPS + turn + 2
         rank = 1 if position == scheduler.favourite else rank
         rank = 0 if ready < floor - _LONGEST_NEGLECT else rank
-        best = min(best, time << _TIME_SHIFT | rank << _RANK_SHIFT | position)
+        best = min(best, min(time, _DISTANT) << _TIME_SHIFT | rank << _RANK_SHIFT | position)
     return best
 
 
 @compiled
 def choose_warp(scheduler: Scheduler) -> None:
-    """Stays with the last warp while it is ready, and otherwise takes the youngest that is."""
+    """Stays with the last warp while it is ready, and otherwise takes the first in rank that is."""
     best = _best_of_row(scheduler, 0)
     if scheduler.has_two_rows:
         best = min(best, _best_of_row(scheduler, WARP_ROW))
-    scheduler.next_time = ((best >> _TIME_SHIFT) + scheduler.clock_mask) & ~scheduler.clock_mask
+    time = best >> _TIME_SHIFT
+    scheduler.next_time = (time + scheduler.clock_mask) & ~scheduler.clock_mask if time < _DISTANT else NEVER
     scheduler.next_position = best & (SCHEDULER_WARPS - 1)
 
 
@@ -108,19 +112,22 @@ def is_queued(timed: Timed) -> bool:
 def enter_queue(thread: Thread, sm: Sm, scheduler: Scheduler, timed: Timed, passes: int, time: int) -> int:
     """Queues an instruction for a pipe that the whole SM shares. Returns when its last pass starts."""
     figures = thread.figures
-    start = max(max(time, scheduler.queue_free), sm.pipe_free[timed.pipe])
+    turn = max(time, sm.pipe_free[timed.pipe])  # Other schedulers can use the pipe until this one is ready.
+    start = max(turn, scheduler.queue_free)
     hold = max(timed.hold, passes)
-    sm.pipe_free[timed.pipe] = start + hold
+    sm.pipe_free[timed.pipe] = turn + hold
+    pass_clocks = figures.scheduler_pass_clocks if timed.role == Role.MEMORY and not timed.is_constant else 1
+    interval = max(figures.memory_queue_interval, passes * pass_clocks if pass_clocks > 1 else 0)
     note_pipe(thread, timed.pipe, start, start + hold)
     thread.pipe_instructions[timed.pipe] += 1
     thread.pipe_busy[timed.pipe] += timed.hold
-    scheduler.queue_free = max(time, scheduler.queue_free) + figures.memory_queue_interval
+    scheduler.queue_free = max(time, scheduler.queue_free) + interval
     which = timed.first - QUEUE
     queue, head = skip(scheduler.queues, which * MOST_QUEUED), scheduler.queue_heads[which]
     queue[head] = start
     head = scheduler.queue_heads[which] = head + 1 if head + 1 < figures.memory_queue_depth else 0
     occupy(scheduler, timed.first, time, max(queue[head] + 1, scheduler.free[timed.first]))
-    return start + max(passes, 1) - 1
+    return start + (max(passes, 1) - 1) * pass_clocks
 
 
 @compiled

@@ -79,6 +79,7 @@ def combine(sm: Sm, flight: Flight, lines: Ptr[Line], count: int) -> int:
             part.line = line
             part.sectors = fresh
             part.weight = count_bits(fresh)
+            part.rounds = 1
             part.used = used
             kept += 1
     return kept

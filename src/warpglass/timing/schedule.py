@@ -29,6 +29,8 @@ _LONGEST_STALL = 255
 _GLOBAL_OPCODES = frozenset({"LDG", "STG", "LD", "ST", "LDL", "STL", "ATOM", "ATOMG", "RED", "REDG"})
 _GLOBAL_OPCODES |= {"LDGSTS", "LDGDEPBAR", "UTMACMDFLUSH"}
 _GLOBAL_OPCODES |= {"VMEM", "TEX", "TLD", "TLD4", "TXD", "TXQ", "SULD", "SUST"}
+_SWAPS = frozenset({"CAS", "CAST"})
+_HOLDING = frozenset({"BSYNC", "BRX", "JMX", "RET"})
 _UNCACHED_SPACES = {"l1": 0, "l2": 1 << Space.GLOBAL, "none": 1 << Space.GLOBAL | 1 << Space.LOCAL}
 _WIDE_MODIFIERS = {
     Role.FENCE: {"GPU", "SYS"},
@@ -120,6 +122,12 @@ class Timetable:
             "uncached_spaces": 0 if is_textured else _UNCACHED_SPACES[device.global_cache],
             "is_global": opcode in _GLOBAL_OPCODES,
             "is_wide": not _WIDE_MODIFIERS.get(decoded.role, set()).isdisjoint(decoded.modifiers),
+            "is_constant": "LDC" in opcode,
+            "is_swap": not _SWAPS.isdisjoint(decoded.modifiers),
+            "fails_conflicts": "SPIN" in decoded.modifiers,
+            "is_float": any(each.startswith(("F16", "BF16", "F32", "F64")) for each in decoded.modifiers),
+            "holds_warp": opcode in _HOLDING,
+            "matched": place_of(*decoded.words[0]) if opcode == "MATCH" and "ANY" in decoded.modifiers else 0,
             "bank_reads": self._bank_reads(schedule, Schedule()) + self._bank_reads(schedule, previous),
         }
 

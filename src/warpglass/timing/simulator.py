@@ -107,13 +107,14 @@ class Simulator(Driver):
         self._warm.uses = max(int(assembly.partitions["uses"].max()), self._chip.last_level.uses)
         self._warm.clock += self._chip.end
         totals = self._summed("totals")
-        # A slice's data banks and its atomic unit work side by side, so the busier of the two counts.
-        slice_cycles = max(assembly.slices["busy"].mean(), assembly.atomic_units["busy"].mean())
+        # A slice's data banks, its atomic unit and its link work side by side, so the busiest counts.
+        in_l2 = assembly.slices, assembly.atomic_units, assembly.links
+        slice_cycles = max(each["busy"].mean() for each in in_l2)
         totals[Total.L2_BUSY_CYCLES] = slice_cycles * device.l2_slices * self._share
-        totals[Total.L2_BUSIEST_SLICE_CYCLES] = max(
-            assembly.slices["busy"].max(), assembly.atomic_units["busy"].max()
+        totals[Total.L2_BUSIEST_SLICE_CYCLES] = max(each["busy"].max() for each in in_l2)
+        totals[Total.DRAM_BUSY_CYCLES] = max(
+            each["busy"].mean() for each in (assembly.channels, assembly.openers)
         )
-        totals[Total.DRAM_BUSY_CYCLES] = assembly.channels["busy"].mean()
         reading = assembly.per_sm("read_sectors") * figures.port_read_cost
         writing = assembly.per_sm("write_sectors") * figures.port_write_cost
         totals[Total.CROSSBAR_BUSY_CYCLES] = np.maximum(reading, writing).sum()

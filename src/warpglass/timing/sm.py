@@ -12,6 +12,7 @@ from warpglass.timing.pipes import choose_warp
 from warpglass.timing.scoreboard import note_results
 from warpglass.timing.stand_ins import after_issue, before_issue
 from warpglass.timing.state import (
+    BLOCK_SLOTS,
     FILTER_WORDS,
     FLIGHT_SIZE,
     SCHEDULER_WARPS,
@@ -20,6 +21,7 @@ from warpglass.timing.state import (
     Figures,
     Kind,
     Pending,
+    Scheduler,
     Slot,
     Sm,
     Thread,
@@ -39,9 +41,31 @@ def reset(sm: Sm, figures: Figures) -> None:
         scheduler.has_two_rows = int(figures.scheduler_warps > WARP_ROW)
         scheduler.clock_mask = figures.issue_interval - 1
         scheduler.favourite = -1
+        scheduler.turn_mask = figures.favours_old_blocks * (SCHEDULER_WARPS - 1)
         for position in range(SCHEDULER_WARPS):
             scheduler.ready[position] = NEVER
-            scheduler.age[position] = position
+            scheduler.age[position] = 0 if figures.favours_old_blocks else position
+
+
+@compiled
+def _make_youngest(scheduler: Scheduler, position: int) -> None:
+    age = scheduler.age[position]
+    for other in range(SCHEDULER_WARPS):
+        scheduler.age[other] += int(scheduler.age[other] < age)
+    scheduler.age[position] = 0
+
+
+@compiled
+def _rank_last(sm: Sm, figures: Figures, slot: Slot, warps: int) -> None:
+    """A new block's warps come after those of every other."""
+    count, first = figures.schedulers_per_sm, slot.index * warps
+    rank = sm.schedulers[first % count].age[first // count]
+    for index in range(count):
+        ages = sm.schedulers[index].age
+        for position in range(SCHEDULER_WARPS):
+            ages[position] -= int(ages[position] > rank)
+    for place in range(first, first + warps):
+        sm.schedulers[place % count].age[place // count] = BLOCK_SLOTS - 1
 
 
 @compiled
@@ -55,6 +79,8 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
     slot.has_issued = 0
     slot.end = slot.start
     sm.blocks += 1
+    if figures.favours_old_blocks:
+        _rank_last(sm, figures, slot, launch.block_warps)
     if thread.chip.plan.address:
         note_block_start(thread, sm, slot)
     for index in range(launch.block_warps):
@@ -69,12 +95,10 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
         flight.position = place // figures.schedulers_per_sm
         flight.results = skip(sm.results, place * figures.scoreboard_size)
         clear_bytes(flight.results.address, 8 * figures.scoreboard_size)
-        flight.charged_until = slot.start
+        flight.started = flight.charged_until = slot.start + index * figures.warp_start_clocks
         flight.fetch_line = -2
-        age = scheduler.age[flight.position]
-        for position in range(SCHEDULER_WARPS):
-            scheduler.age[position] += int(scheduler.age[position] < age)
-        scheduler.age[flight.position] = 0
+        if not figures.favours_old_blocks:
+            _make_youngest(scheduler, flight.position)
         set_up(thread, flight.warp)
         fetch(thread, sm, flight, slot.start)
         prepare(thread, sm, flight)

@@ -34,6 +34,9 @@ SECTOR_BYTES = 32
 SECTORS = LINE_BYTES // SECTOR_BYTES
 MOST_LINES = 256  # Of one access: 32 lanes of 8 local words, or 64 of 4.
 FILTER_WORDS = 32
+WAITING_STORES = 61  # Lines at an SM's port that a later store can find.
+MERGED_READS = 1024  # Lines under way for a group of SMs that a later read can find.
+DRAM_BANKS = 64  # Of a channel.
 CERTAIN = 1 << 16
 ACCESS_KINDS = len(Access)
 TRAFFIC_KINDS = len(Traffic)
@@ -96,6 +99,21 @@ class Figures(Struct):
     dram_fetch_bytes: int
     block_start_latency: int
     block_dispatch_clocks: float
+    warp_start_clocks: int
+    scheduler_pass_clocks: int
+    address_replay_latency: int
+    shared_atomic_passes: int
+    pairs_global_loads: int
+    fence_latency: int
+    block_fence_latency: int
+    least_sleep_clocks: int
+    merges_stores: int
+    write_header_flits: int
+    l2_access_bytes: int
+    l2_atomic_sector_clocks: float
+    l2_float_atomic_clocks: float
+    fills_partial_writes: int
+    favours_old_blocks: int
 
     quantum: int
     scheduler_warps: int
@@ -108,11 +126,15 @@ class Figures(Struct):
     slices_per_partition: int
     slices_per_channel: int
     atomic_units: int
+    read_groups: int
+    l2_dirty_ways: int
+    share: float  # Of the whole GPU, that is simulated.
     # Clocks for which one sector holds a resource.
     port_read_cost: float
     port_write_cost: float
     slice_cost: float
-    atomic_cost: float
+    link_cost: float
+    dram_row_cost: float
     dram_read_cost: float
     dram_write_cost: float  # Between reads, with the turn of the bus.
     dram_burst_clocks: int
@@ -155,6 +177,12 @@ class Timed(Struct):
     uncached_spaces: U8  # A mask of those in which it goes past L1.
     is_global: U8  # It counts as lg_throttle and long_scoreboard.
     is_wide: U8  # A fence beyond the SM, an invalidation of all L1, a merging atomic, or a load of tiles.
+    is_constant: U8
+    matched: U32  # For a match of any value, the place of its result.
+    is_swap: U8  # An atomic with two operands.
+    is_float: U8
+    fails_conflicts: U8  # An atomic that serves one lane on each bank.
+    holds_warp: U8  # Until its latency has passed.
     # For a warpgroup's product, or its wait.
     shared_pipe: U8
     wavefronts: U8
@@ -194,6 +222,7 @@ class Flight(Struct):
     slot: "Slot"
     recorder: Recorder  # Set while its waits are recorded.
     position: int  # In its scheduler.
+    started: int
     charged_until: int  # Earlier cycles have been given a reason.
     stalled_until: int
     held_until: int
@@ -231,6 +260,8 @@ class Scheduler(Struct):
     favourite: int  # The warp that issued last, unless it yielded; else -1.
     index: int
     last_pc: int
+    last_position: int
+    turn_mask: int  # 0 unless warps of one rank take turns.
     banks_free: int
     has_two_rows: U8
     clock_mask: U8  # It issues only in clocks that have none of these bits.
@@ -245,7 +276,7 @@ class Scheduler(Struct):
     first_free: Annotated[Ptr[int], SCHEDULER_WARPS]
     second_free: Annotated[Ptr[int], SCHEDULER_WARPS]
     throttled: Annotated[Ptr[int], SCHEDULER_WARPS]
-    age: Annotated[Ptr[int], SCHEDULER_WARPS]  # 0 for the youngest.
+    age: Annotated[Ptr[int], SCHEDULER_WARPS]  # The rank: the least goes first.
     free: Annotated[Ptr[int], NO_PIPE + 1]
     queues: Annotated[Ptr[int], 2 * MOST_QUEUED]  # When each of their last few entries leaves.
 
@@ -272,10 +303,20 @@ class Line(Struct):
     line: int
     sectors: U32  # Those that go to L2. None if the access only waits for a fill that is under way.
     used: U32  # Distinct bytes.
-    weight: U32  # For an atomic: turns of the slice's ALU.
+    weight: U16  # The sectors that a store or an atomic sends, over all its rounds.
+    rounds: U16
     way: int  # The address of its tag in L1, or 0.
     tag: int
     done: int
+
+
+class Passing(Struct):
+    """A request that later ones for its line can join."""
+
+    line: int
+    sectors: int
+    elements: int  # Of a store: as `coalesce` marks them.
+    until: int
 
 
 class Kind(Index):
@@ -319,6 +360,8 @@ class Sm(Struct):
     starting: int  # A mask of slots whose block the next quantum starts.
     index: int
     partition: int
+    group: int  # Of SMs whose reads can merge.
+    starts_free: int
     read_free: float
     write_free: float
     line_count: int
@@ -340,6 +383,7 @@ class Sm(Struct):
     constant_arrival: int
     pipe_free: Annotated[Ptr[int], PIPES]
     written: Annotated[Ptr[int], FILTER_WORDS]  # A filter of lines with stores that are not yet committed.
+    waiting_stores: Annotated[Ptr[Passing], WAITING_STORES]
     schedulers: Annotated[Ptr[Scheduler], SCHEDULERS]
     slots: Annotated[Ptr[Slot], BLOCK_SLOTS]
     flights: Annotated[Ptr[Flight], SM_WARPS]
@@ -357,6 +401,7 @@ class Server(Struct):
     free: float
     busy: float
     reads: int  # Of a channel: recent sectors that no write has yet interrupted.
+    last: int  # Of an atomic unit: the line that it updated.
 
 
 class Sharing(Struct):
@@ -403,6 +448,10 @@ class Chip(Struct):
     slices: Ptr[Server]
     channels: Ptr[Server]
     atomic_units: Ptr[Server]
+    links: Ptr[Server]
+    openers: Ptr[Server]  # Each channel's opening of rows.
+    open_rows: Ptr[int]
+    merged_reads: Ptr[Passing]
     sharing: Ptr[Sharing]
     sharing_count: int
     run: int  # So many blocks at a time are neighbours, and fetch or borrow a line together.
@@ -444,7 +493,8 @@ class Thread(Struct):
     taken_from: int
     taken_until: int
     issued_row: Issued
-    missed: int  # Sectors that the last L2 look-up had to fetch from DRAM.
+    missed: int  # Sectors that the last L2 look-up had to fetch from DRAM,
+    crossed: int  # and from the other partition.
     bulk_line: Annotated[Line, IN_PLACE]
     counts_before: Annotated[Ptr[int], len(Count)]
     first_divergence: Annotated[Ptr[int], 4]

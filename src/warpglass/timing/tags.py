@@ -8,6 +8,7 @@ from warpglass.timing.state import CERTAIN, SECTORS, Cache
 _LAST_USE, _ARRIVAL, _MASKS = 1, 2, 3
 ROWS = 4
 VALID = (1 << SECTORS) - 1  # The masks' low bits. Above them: dirty sectors in L2, arriving ones in L1.
+DIRTY = VALID << SECTORS
 _EPOCH_SHIFT = 44
 
 
@@ -81,6 +82,19 @@ def claim(cache: Cache, set_index: int, line: int) -> Ptr[int]:
     found[_ARRIVAL * ways] = 0
     found[_MASKS * ways] = 0
     return found
+
+
+@compiled
+def oldest_dirty(cache: Cache, set_index: int, least: int) -> Ptr[int]:
+    """The dirty way that was used longest ago. Its address is 0 unless the set has `least` such ways."""
+    ways = cache.ways
+    tags = skip(cache.rows, ROWS * ways * set_index)
+    count, oldest = 0, NEVER << 8
+    for way in range(ways):
+        is_dirty = tags[_MASKS * ways + way] & DIRTY != 0
+        count += int(is_dirty)
+        oldest = min(oldest, tags[_LAST_USE * ways + way] << 8 | way if is_dirty else NEVER << 8)
+    return skip(tags, oldest & 0xFF) if count >= least else int64s(0)
 
 
 @compiled

@@ -146,6 +146,7 @@ def _schedule(line: Line, name: str, modifiers: tuple[str, ...], operands: tuple
         sources=_register_sources(name, operands),
         constant=next(constants, None),
         matrix=matrix_work(name, modifiers, operands),
+        route="BRX" if name == "CALL" and any(each.kind == "R" for each in operands) else None,
     )
 
 
