@@ -119,9 +119,15 @@ def test_stores_leave_through_the_port_of_their_sm(kernel):
 
 
 @pytest.mark.parametrize("partitions", [1, 2])
-def test_a_store_occupies_a_slice_in_each_partition(kernel, partitions):
+def test_a_store_occupies_a_slice_in_its_own_partition_and_one_at_home(kernel, partitions):
     profile = stream(kernel("fill", **FAST_DRAM, l2_partitions=partitions, l2_slice_bytes_per_clock=8))
-    assert profile.cycles == pytest.approx(partitions * 4 * FLOATS / (4 * 8), rel=0.02)
+    visits = 2 - 1 / partitions
+    assert profile.cycles == pytest.approx(visits * 4 * FLOATS / (4 * 8), rel=0.02)
+
+
+def test_half_of_all_stores_cross_the_link_between_partitions(kernel):
+    figures = {"l2_partitions": 2, "l2_slice_bytes_per_clock": 8, "l2_link_share": 0.125}
+    assert stream(kernel("fill", **FAST_DRAM, **figures)).cycles == pytest.approx(2 * FLOATS / 4, rel=0.1)
 
 
 def test_atomics_on_one_address_take_turns_and_keep_l2_busy(kernel):

@@ -98,12 +98,17 @@ def _sums_of_products(terms: Iterable[tuple[list[Value], list[Value]]]) -> list[
     return sums
 
 
-def double_product(a: Factor, b: Factor, sums: Value, mode: Rounding) -> Value:
-    """A chain of fused multiply-adds, in the order of K."""
+def double_product(
+    a: Factor, b: Factor, sums: Value, mode: Rounding, with_nan: Callable[..., Value]
+) -> Value:
+    """A chain of fused multiply-adds, in the order of K. `with_nan` takes each result and its sources."""
     left, right = a.columns(), b.columns()
-    return fold(
-        range(a.depth), sums, lambda k, total: fused(a.spread(left[k]), b.spread(right[k]), total, mode)
-    )
+
+    def add(k: Value, total: Value) -> Value:
+        sources = a.spread(left[k]), b.spread(right[k]), total
+        return with_nan(fused(*sources, mode), *sources)
+
+    return fold(range(a.depth), sums, add)
 
 
 def integer_product(a: Factor, b: Factor, a_type: Type, b_type: Type) -> Value:

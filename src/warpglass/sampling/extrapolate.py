@@ -39,6 +39,24 @@ def steady_pace(times: np.ndarray, issued: np.ndarray, window: int) -> Pace | No
     return Pace(slope(first, last), abs(one - other) / max(one + other, 1e-9))
 
 
+def tail_blocks(shares: np.ndarray, blocks: int) -> float:
+    """How much longer an SM takes over `blocks` than at its steady pace, in the time that one takes at that.
+
+    Its oldest block has the first of `shares`, and so on. Once no new block comes, the last shares go unused.
+    """
+    resident = len(shares)
+    waiting = count = min(blocks, 3 * resident + blocks % resident)
+    left, elapsed = np.zeros(0), 0.0
+    while waiting or len(left):
+        started = min(waiting, resident - len(left))
+        left, waiting = np.append(left, np.ones(started)), waiting - started
+        rates = np.maximum(shares[: len(left)], 1e-9)
+        step = float((left / rates).min())
+        left, elapsed = left - step * rates, elapsed + step
+        left = left[left > 1e-9]
+    return elapsed - count
+
+
 def scale_counters(
     sample: Measurement, device: Device, blocks: int, factor: float, share: float, cycles: int
 ) -> Measurement:

@@ -15,7 +15,7 @@ from warpglass.engine.runner import LIBRARY as RUN_LIBRARY
 from warpglass.errors import Error, KernelFault
 from warpglass.records.counters import Count, Measurement, Sample
 from warpglass.records.launch import Watch
-from warpglass.sampling.extrapolate import scale_counters, steady_pace
+from warpglass.sampling.extrapolate import scale_counters, steady_pace, tail_blocks
 from warpglass.sampling.plan import Budget, Census, make_plan, spread_out, take_census
 from warpglass.sampling.sharing import measure_sharing
 from warpglass.sampling.survey import LIBRARY as SURVEY_LIBRARY
@@ -117,7 +117,10 @@ class Predictor:
         missing = mean * blocks * share - issued
         pace = steady_pace(*simulator.block_starts(), launch.slot_count)
         if not is_whole:
-            missing = mean * ceil(blocks / execution.launch.sm_count) * launch.sm_count - issued
+            on_one_sm, tail = ceil(blocks / execution.launch.sm_count), 0.0
+            if execution.device.favours_old_blocks and simulator.finished_blocks() < launch.sm_count:
+                tail = tail_blocks(simulator.recent_shares(), on_one_sm)
+            missing = mean * (on_one_sm + tail) * launch.sm_count - issued
             if simulator.finished_blocks() < 2 * launch.slot_count:
                 pace = steady_pace(*simulator.checkpoints(), 1)
         # With a single wave the busiest SM decides, and the sample holds it.

@@ -122,6 +122,7 @@ class Assembly:
         self._sms = (
             zeroed(self.sm_count * size_of(Sm), is_dense=True).view(np.int64).reshape(self.sm_count, -1)
         )
+        self.first_sm = self._sms[0]
         figures = figures_of(device, portion.share)
         self.slices = table_of(Server, int(figures["slices_per_partition"]) * device.l2_partitions)
         self.channels = table_of(Server, int(figures["dram_channels"]))

@@ -1,4 +1,4 @@
-"""DRAM channels: their bandwidth, rows, the turn of the bus between reads and writes, and bursts of writes."""
+"""DRAM channels: bandwidth, rows, the turn of the bus between reads and writes, and bursts of writes."""
 
 from warpglass.native.primitives import compiled
 from warpglass.records.counters import Total

@@ -310,6 +310,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
     pc, active, mask = warp.pc, warp.active, warp.lane_mask
     index = _index_at(thread, pc)
     timed = thread.timed[index]
+    slot.issued += 1
     if not slot.has_issued:
         slot.has_issued = 1
         sm.idle_since = sm.idle_since if sm.running_blocks else max(sm.idle_since, slot.start)

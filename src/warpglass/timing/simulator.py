@@ -11,7 +11,7 @@ from warpglass.engine.state import Block
 from warpglass.engine.supervisor import Driver, side_by_side
 from warpglass.native.library import Library
 from warpglass.native.primitives import NEVER
-from warpglass.native.structs import aligned_copy
+from warpglass.native.structs import aligned_copy, offset_of, size_of
 from warpglass.records.counters import Access, Count, Measurement, Space, Total, Traffic
 from warpglass.records.execution import Event
 from warpglass.records.launch import Watch
@@ -19,7 +19,7 @@ from warpglass.timing import chip
 from warpglass.timing.assembly import Assembly, Portion, WarmCaches
 from warpglass.timing.capture import Capturer
 from warpglass.timing.schedule import Timetable
-from warpglass.timing.state import Thread
+from warpglass.timing.state import Slot, Sm, Thread
 
 LIBRARY = Library(chip.__name__, "the cycle model", ("records", "engine", "timing"))
 CHECKPOINT_INSTRUCTIONS = 1 << 18
@@ -52,6 +52,7 @@ class Simulator(Driver):
         self._sampled_at = 0
         self._share = portion.share if portion else 1
         self._checkpoints = [(0, 0)]
+        self._by_slot = [self._issued_by_slot()] * 2  # At the last two checkpoints.
         self.expected_instructions: Callable[[], int | None] = lambda: None
         LIBRARY.function(chip.begin)(self._threads[0].address)
 
@@ -93,6 +94,16 @@ class Simulator(Driver):
         """The same, at even steps of instructions."""
         times, issued = np.array(self._checkpoints).T
         return times, issued
+
+    def recent_shares(self) -> np.ndarray:
+        """What each of the first SM's blocks had of its issue between the last checkpoints, largest first."""
+        issued = np.sort(self._by_slot[1] - self._by_slot[0])[::-1]
+        return np.asarray(issued / max(issued.sum(), 1))
+
+    def _issued_by_slot(self) -> np.ndarray:
+        slots = -(-self.execution.launch.slot_count // self._assembly.sm_count)
+        first = offset_of(Sm, "slots") + offset_of(Slot, "issued")
+        return np.array([self._assembly.first_sm[(first + at * size_of(Slot)) // 8] for at in range(slots)])
 
     def blocks_if_all_ran(self) -> list[Block]:
         now = self._chip.now
@@ -183,4 +194,5 @@ class Simulator(Driver):
             raise self.error(event, thread.context)
         if self.issued >= step_end:
             self._checkpoints.append((self._chip.now, self.issued))
+            self._by_slot = [self._by_slot[1], self._issued_by_slot()]
         return event == Event.NONE

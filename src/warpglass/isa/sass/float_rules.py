@@ -7,7 +7,7 @@ from warpglass.isa.sass.operation import Operation
 from warpglass.lanes.floats import RELATIONS, extreme, flush, is_nan, quiet, replace_nan, with_sign
 from warpglass.lanes.minifloats import BF16, F16, Format, widen
 from warpglass.lanes.rounding import Rounding
-from warpglass.lanes.values import F32, U32, Type, Value, patch, select
+from warpglass.lanes.values import F32, F64, U32, U64, Type, Value, patch, select
 from warpglass.lanes.warp import ballot
 
 ROUNDINGS = {"RN": Rounding.NEAREST, "RM": Rounding.DOWN, "RP": Rounding.UP, "RZ": Rounding.ZERO}
@@ -15,9 +15,10 @@ COMBINATIONS = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor}
 HALVES = {"F16": F16, "BF16": BF16}
 SINGLE_NAN = 0x7FFFFFFF
 _DOUBLE_NAN = 0xFFF8 << 48
+_PAYLOAD_SHIFT = 52 - 10
 
 
-def with_nan_of(result: Value, *sources: Value) -> Value:
+def with_nan_of(result: Value, *sources: Value, quiets: bool = True) -> Value:
     """Single precision has one NaN. Double precision passes on a source's (here the last), made quiet."""
     if result.type == F32:
         return replace_nan(result, SINGLE_NAN)
@@ -25,10 +26,21 @@ def with_nan_of(result: Value, *sources: Value) -> Value:
     def propagated() -> Value:
         chosen = replace_nan(result, _DOUBLE_NAN)
         for source in sources:
-            chosen = select(is_nan(source), quiet(source), chosen)
+            chosen = select(is_nan(source), quiet(source) if quiets else source, chosen)
         return chosen
 
     return patch(result, is_nan(result), propagated)
+
+
+def between_half_and_double(source: Value, result: Value) -> Value:
+    """Mends a conversion of an F16's code or an F64: a NaN keeps its sign and the top of its payload."""
+    if source.type == F64:
+        bits = source.view(U64)
+        code = (bits >> 48 & 0x8000 | bits >> _PAYLOAD_SHIFT & 0x3FF | 0x7E00).to(U32)
+        return select(is_nan(source), code, result)
+    code = source.to(U64)
+    bits = (code & 0x8000) << 48 | (code & 0x3FF) << _PAYLOAD_SHIFT | 0x7FF8 << 48
+    return select(is_nan(result), bits.view(F64), result)
 
 
 def require_operands(op: Operation, *counts: int) -> None:

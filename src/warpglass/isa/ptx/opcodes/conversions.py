@@ -3,7 +3,7 @@
 from warpglass.isa.ptx.opcodes.floating import ROUNDINGS, flushed
 from warpglass.isa.ptx.operation import NOTHING, RESULT, Operation, modifiers_if, opcode
 from warpglass.isa.ptx.types import is_integer
-from warpglass.isa.sass.float_rules import with_nan_of
+from warpglass.isa.sass.float_rules import between_half_and_double, with_nan_of
 from warpglass.lanes.floats import flush, is_finite, is_nan, rectify, saturate
 from warpglass.lanes.minifloats import BF16, F16, Format, narrow, widen
 from warpglass.lanes.rounding import Rounding, convert, to_integer, to_integral
@@ -33,7 +33,10 @@ def convert_number(op: Operation) -> None:
         op.put(to_integer(_float_source(op, given), type, op.choose(_TO_WHOLE), nan))
     else:
         source = op.get(1, op.type(1)) if is_integer(given) else _float_source(op, given)
-        op.put(_to_float(op, source, _FLOATS[wanted], wanted == given))
+        result = _to_float(op, source, _FLOATS[wanted], wanted == given)
+        if {wanted, given} == {"f16", "f64"} and not op.has("sat"):
+            result = between_half_and_double(source if given == "f64" else op.read(1), result)
+        op.put(result)
 
 
 def _resized(op: Operation, value: Value) -> Value:

@@ -68,7 +68,8 @@ def _float_combiner(op: Operation, element: Type | Format) -> Callable[[Value, V
             results = map(operation, unpack(old, element), unpack(new, element))
             return pack([narrow(result, element) for result in results])
         a, b = flushed(op, old.view(element)), flushed(op, new.view(element))
-        return bits_of(with_nan_of(flushed(op, operation(a, b)), a, b))
+        # Unlike an SM's adder, L2's leaves a signalling NaN as it is.
+        return bits_of(with_nan_of(flushed(op, operation(a, b)), a, b, quiets=False))
 
     return combine
 

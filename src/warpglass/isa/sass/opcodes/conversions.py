@@ -1,6 +1,13 @@
 """Conversions between floats and integers, and between floats."""
 
-from warpglass.isa.sass.float_rules import HALVES, ROUNDINGS, read_float, require_operands, with_nan_of
+from warpglass.isa.sass.float_rules import (
+    HALVES,
+    ROUNDINGS,
+    between_half_and_double,
+    read_float,
+    require_operands,
+    with_nan_of,
+)
 from warpglass.isa.sass.operation import Operation, opcode
 from warpglass.lanes.floats import rectify
 from warpglass.lanes.minifloats import (
@@ -91,7 +98,13 @@ def float_to_float(op: Operation) -> None:
     target, source = kinds
     value = read_float(op, 1, source)
     value = value if isinstance(source, Type) else with_nan_of(value)
-    op.write(0, _rounded(value, target, op.choose(ROUNDINGS, Rounding.NEAREST)))
+    result = _rounded(value, target, op.choose(ROUNDINGS, Rounding.NEAREST))
+    if source == F16 and target == F64:
+        code = (op.read(1, raw=True) >> op.suffix(1, {"H0": 0, "H1": 16}, 0)) & 0xFFFF
+        result = between_half_and_double(code, result)
+    elif source == F64 and target == F16:
+        result = between_half_and_double(value, result)
+    op.write(0, result)
 
 
 def _stride(format: Format) -> int:

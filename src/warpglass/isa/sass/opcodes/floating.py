@@ -1,5 +1,7 @@
 """Single- and double-precision arithmetic and comparisons."""
 
+from collections.abc import Sequence
+
 from warpglass.isa.sass.float_rules import (
     COMBINATIONS,
     HALVES,
@@ -58,7 +60,8 @@ def _flushed_product(op: Operation, mode: Rounding, *sources: Value) -> Value:
     return select(abs(doubled) < 2 * smallest_normal(F32), with_sign(0.0, result), result)
 
 
-def _compute(op: Operation, *sources: Value) -> Value:
+def _compute(op: Operation, *sources: Value, bare: Sequence[Value] = ()) -> Value:
+    """`bare` has the sources without their |x| and -x, which leave the sign of a NaN alone."""
     require_operands(op, 4 if "FMA" in op.opcode else 3)
     mode, is_single = op.choose(ROUNDINGS, Rounding.NEAREST), sources[0].type == F32
     if "ADD" in op.opcode:
@@ -67,13 +70,14 @@ def _compute(op: Operation, *sources: Value) -> Value:
         result = _flushed_product(op, mode, *sources)
     else:
         result = _product(op, mode, *sources)
-    return saturate(result) if is_single and op.has("SAT") else with_nan_of(result, *sources)
+    return saturate(result) if is_single and op.has("SAT") else with_nan_of(result, *(bare or sources))
 
 
 @opcode("FADD", "FMUL", "FFMA", "UFADD", "UFMUL", "UFFMA", "DADD", "DMUL", "DFMA")
 def arithmetic(op: Operation) -> None:
     type = F64 if op.opcode.startswith("D") else F32
-    op.write(0, _compute(op, *(op.read(index, type) for index in range(1, len(op)))))
+    bare = [op.read(index, type, raw=True) for index in range(1, len(op))]
+    op.write(0, _compute(op, *(signed(op, 1 + at, each) for at, each in enumerate(bare)), bare=bare))
 
 
 def _read_pair(op: Operation, index: int) -> tuple[Value, Value]:

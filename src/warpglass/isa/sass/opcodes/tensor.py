@@ -80,8 +80,9 @@ def multiply_doubles(op: Operation) -> None:
         return [signed(op, index, value) for value in values]
 
     a, b = left_factor(doubles(1, down * along), down), right_factor(doubles(2, along), down)
-    sums = double_product(a, b, concatenate(doubles(3, 2 * down)), op.choose(ROUNDINGS, Rounding.NEAREST))
-    op.write_words(0, [word for part in parts_of(with_nan_of(sums)) for word in split(part)])
+    mode = op.choose(ROUNDINGS, Rounding.NEAREST)
+    sums = double_product(a, b, concatenate(doubles(3, 2 * down)), mode, with_nan_of)
+    op.write_words(0, [word for part in parts_of(sums) for word in split(part)])
 
 
 def _tiles(op: Operation) -> tuple[int, bool]:

@@ -6,7 +6,8 @@ from warpglass.isa.sass.float_rules import HALVES, SINGLE_NAN, read_float, with_
 from warpglass.isa.sass.operation import Operation, opcode
 from warpglass.lanes import approximations
 from warpglass.lanes.floats import bits_of, flush, is_nan
-from warpglass.lanes.minifloats import narrow
+from warpglass.lanes.minifloats import F16, narrow
+from warpglass.lanes.rounding import Rounding
 from warpglass.lanes.values import F32, F64, Value, join, select, split
 
 _FUNCTIONS: dict[str, Callable[[Value], Value]] = {
@@ -37,6 +38,10 @@ def special_function(op: Operation) -> None:
         op.write(0, select(is_nan(result), SINGLE_NAN, split(bits_of(result) + (1 << 31))[1]))
     elif op.has(*HALVES):
         format = op.choose(HALVES)
-        op.write(0, narrow(_evaluate(op, ("EX2", "TANH"), read_float(op, 1, format)), format))
+        result = _evaluate(op, ("EX2", "TANH"), read_float(op, 1, format))
+        code = narrow(result, format)
+        if format == F16 and op.has("EX2"):  # It truncates, and still overflows to infinity.
+            code = select(result < 1 << 16, narrow(result, format, Rounding.ZERO), code)
+        op.write(0, code)
     else:
         op.write(0, with_nan_of(_evaluate(op, _FUNCTIONS, op.read(1, F32))))
