@@ -11,6 +11,7 @@ from warpglass.devices.schema import Device
 from warpglass.records.capture import Capture
 from warpglass.records.counters import Count
 from warpglass.report.detail import Detail, Excerpt, Layout, PipeLayout, Roof
+from warpglass.report.words import pipe_work
 
 _CONTEXT_LINES, _LONGEST_GAP = 2, 16
 
@@ -57,7 +58,7 @@ def _layout(device: Device) -> Layout:
         issue_interval=device.issue_interval,
         issue_width=device.issue_width,
         pipes={
-            name: PipeLayout(pipe.lanes, device.schedulers_per_sm // device.pipe_copies(name))
+            name: PipeLayout(pipe.lanes, device.schedulers_per_sm // device.pipe_copies(name), pipe_work(name, device.isa))
             for name, pipe in device.pipes.items()
         },
         capacity=capacities(device),

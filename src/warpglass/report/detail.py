@@ -24,6 +24,7 @@ class Roof(Struct, frozen=True):
 class PipeLayout(Struct, frozen=True):
     lanes: int
     schedulers: int  # That share one copy.
+    work: str = ""  # What it is for, in a few words.
 
 
 class Layout(Struct, frozen=True):

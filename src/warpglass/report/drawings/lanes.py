@@ -8,8 +8,7 @@ from warpglass.report.drawings.focus import Focus, Row
 from warpglass.report.words import count, printable
 
 _MOST_ROWS = 60
-_LONGEST_RUN = 24  # Of instructions with one mask. Of a longer run, only its ends are shown.
-_RUN_ENDS = 3
+_RUN_ENDS = 3  # If there are more rows, only so many are shown at each end of a run with one mask.
 _LONGEST_TEXT = 44
 
 
@@ -41,7 +40,7 @@ def draw_lanes(focus: Focus) -> Iterator[str]:
 def _folded(focus: Focus, issues: list[Row]) -> Iterator[str]:
     for lanes, alike in groupby(issues, lambda issue: _lanes(focus, issue)):
         run = list(alike)
-        is_long = len(run) > (_LONGEST_RUN if len(issues) <= _MOST_ROWS else 2 * _RUN_ENDS + 1)
+        is_long = len(issues) > _MOST_ROWS and len(run) > 2 * _RUN_ENDS + 1
         yield from (_row(focus, issue, lanes) for issue in (run[:_RUN_ENDS] if is_long else run))
         if is_long:
             yield f"{'':17}... {len(run) - 2 * _RUN_ENDS:,} more with these lanes"

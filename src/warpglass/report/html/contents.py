@@ -1,5 +1,6 @@
 """The data in a page: each profile as it is saved, and the sentences that the terminal report also says."""
 
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -83,7 +84,7 @@ def _kernel(shown: Shown, has_code: bool, has_capture: bool) -> bytes:
         detail=detail and {**structs.asdict(detail), "capture": None},
     )
     statements = (
-        (entry.label, result.kind_of(entry.kind, section), translate(entry.text, isa))
+        (entry.label, result.kind_of(entry.kind, section), _prose(entry.text, isa))
         for paragraph in entries.PARAGRAPHS
         for section, topic in paragraph
         for entry in topic(result)
@@ -98,8 +99,8 @@ def _kernel(shown: Shown, has_code: bool, has_capture: bool) -> bytes:
             "kind": result.kind,
             "launches": group.launches,
             "total_seconds": group.seconds,
-            "limit": translate(words.limit(result), isa),
-            "bottleneck": translate(result.bottleneck, isa),
+            "limit": _prose(words.limit(result), isa),
+            "bottleneck": _prose(result.bottleneck, isa),
             "caveat": words.caveat(result.board),
             "advice": list(_advice(result)),
             "statements": list(statements),
@@ -111,12 +112,17 @@ def _kernel(shown: Shown, has_code: bool, has_capture: bool) -> bytes:
     )
 
 
+def _prose(text: str, isa: str) -> str:
+    """A page need not keep to ASCII."""
+    return re.sub(r"(?<=\d) us\b", " \N{MICRO SIGN}s", translate(text, isa))
+
+
 def _advice(result: Result) -> Iterator[dict[str, Any]]:
     for advice in result.advice or ():
         texts = {name: getattr(advice, name) for name in ("title", "finding", "change", "premise")}
         yield {
-            **{name: translate(text, result.board.isa) for name, text in texts.items()},
-            "gain": words.gain(advice, result.seconds),
+            **{name: _prose(text, result.board.isa) for name, text in texts.items()},
+            "gain": _prose(words.gain(advice, result.seconds), result.board.isa),
             "is_worthwhile": advice.is_worthwhile,
         }
 
@@ -129,5 +135,5 @@ def _differences(shown: Sequence[Shown]) -> Iterator[tuple[str, dict[str, Any]]]
         results = [shown[index].group.profile for index in pair]
         isa = common_isa(result.board.isa for result in results)
         reason = comparison.reason(*map(comparison.Labelled, ("{0}", "{1}"), results))
-        rows = [(translate(row.label, isa), *row.values) for row in comparison.rows(results)]
-        yield f"{pair[0]},{pair[1]}", {"reason": translate(reason, isa), "rows": rows}
+        rows = [[_prose(text, isa) for text in (row.label, *row.values)] for row in comparison.rows(results)]
+        yield f"{pair[0]},{pair[1]}", {"reason": _prose(reason, isa), "rows": rows}

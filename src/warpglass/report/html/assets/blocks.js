@@ -85,7 +85,7 @@ function chipMap(kernel, stretch, start) {
     const waves = [...groupBy(resident, (row) => waveOf(row, stretch))];
     const parts = waves.slice(-3).map(([wave, rows]) => `${number(rows.length)} of wave ${number(wave + 1)}`);
     const busy = new Set(resident.map((row) => row.sm)).size;
-    replace(caption, h("b", `Cycle ${number(time)}: `),
+    replace(caption, h("b", `At cycle ${number(time)}: `),
       say`${count(resident.length, "block")} on ${count(busy, "SM")}`,
       waves.length > 0 && ` (${waves.length > 3 ? "…, " : ""}${parts.join(", ")})`);
     document.querySelector(".gantt")?.style.setProperty("--now", ratio(time - stretch.from, stretch.to - stretch.from));
@@ -108,10 +108,10 @@ function chipMap(kernel, stretch, start) {
   }, () => move(stretch.from));
   afterDrawing(() => show(start));
   return [
-    h(".scrubber", play, h(".track", residencyCurve(stretch), slider)),
+    h(".scrubber", play, h(".track", { title: say`Blocks on the GPU over time` }, residencyCurve(stretch), slider)),
     caption,
     map,
-    legend([[h("i.seat.wave0"), say`block of wave 1, 3, 5…`], [h("i.seat.wave1"), say`block of wave 2, 4, 6…`],
+    legend([[h("i.sm.seat"), say`SM`], [h("i.seat.wave0"), say`block of wave 1, 3, 5…`], [h("i.seat.wave1"), say`block of wave 2, 4, 6…`],
       [h("i.seat"), "free slot"], [h("i.seat.wave0.chosen"), "selected"]]),
   ];
 }
@@ -124,24 +124,24 @@ function smTimeline(kernel, stretch, sm) {
     const style = { left: css(left), width: css(right - left), top: css(row.slot / slots), height: css(1 / slots) };
     return h(`i.${waveClass(row, stretch)}.${row.block === state.block ? "chosen" : ""}`,
       { style, title: describeBlock(row, stretch), onclick: () => select({ block: row.block }) },
-      slots <= 8 && right - left > 0.02 * `${row.block}`.length + 0.02 && row.block);
+      slots <= 12 && right - left > 0.02 * `${row.block}`.length + 0.02 && row.block);
   };
   return [
-    h(".gantt", { style: { height: `${Math.min(slots * 18, 112)}px` } }, stretch.rows.filter((row) => row.sm === sm).map(block)),
+    h(".gantt", { style: { height: `${Math.min(slots * 20, 160)}px` } }, stretch.rows.filter((row) => row.sm === sm).map(block)),
     h(".ends", h("span", `cycle ${number(stretch.from)}`), h("span", say`a row for each slot`), h("span", number(stretch.to))),
   ];
 }
 
 function occupancyLimits(kernel) {
-  const { limits, blocks_per_sm: blocks, limiter } = kernel.occupancy;
+  const { limits, blocks_per_sm: blocks } = kernel.occupancy;
   const need = { warps: kernel.blockWarps, blocks: 1, registers: kernel.occupancy.registers_per_block,
     "shared memory": kernel.occupancy.shared_bytes_per_block };
   const row = ([name, allowed]) => {
     const capacity = kernel.detail?.layout.capacity[name];
     const share = capacity && need[name] ? (blocks * need[name]) / capacity : blocks / allowed;
     const title = translate(RESOURCES[name] ?? name);
-    return [name === limiter ? h("b", title, " ◀ limit") : title,
-      [bar(share, name === limiter ? "hot" : ""), " ", percent(share)], number(allowed)];
+    return [allowed === blocks ? h("b", title, " ◀ limit") : title,
+      [bar(share, allowed === blocks ? "hot" : ""), " ", percent(share)], number(allowed)];
   };
   return table(["Resource", "In use when full", say`>Blocks it allows`], Object.entries(limits).map(row), "tight");
 }
@@ -182,7 +182,7 @@ VIEWS.push({
     const opening = lead(
       say`${count(blockCount, "block")} on ${count(board.sm_count, "SM")}, in ${count(Math.ceil(blockCount / wave), "wave")}`,
       say`An SM holds ${count(occupancy.blocks_per_sm, "block")} of this kernel at once, limited by ${limiter}. ` +
-        say`So the GPU holds ${number(wave)}: one wave. When a block ends, the next in line takes its slot.`,
+        say`So the GPU holds ${number(wave)}: one wave. When a block ends, the next in line takes its slot. Click a block to look inside.`,
       kernel.sample && say` This is a prediction, and only its sample of blocks is drawn.`);
     const limits = card(say`What limits an SM to ${count(occupancy.blocks_per_sm, "block")}`, occupancyLimits(kernel));
     if (!kernel.placed.length) return [opening, h(".columns.wide-left", notRecorded(say`record of its blocks`), limits)];
@@ -201,16 +201,16 @@ VIEWS.push({
     return [
       opening,
       h(".columns.wide-left",
-        card("The whole GPU",
-          stretches.length > 1 && h(".controls", note(say`Recorded blocks`), stretches.map(pick)),
-          chipMap(kernel, stretch, time)),
         h(".stack",
-          row ? [
-            card(say`SM ${row.sm} over time`, smTimeline(kernel, stretch, row.sm)),
-            card(say`Block ${number(row.block)}${index.startsWith("(") ? ` ${index}` : ""}: ${count(kernel.blockWarps, "warp")} of ${kernel.width} lanes`,
-              warpGrid(kernel)),
-          ] : notRecorded("times"),
-          limits)),
+          card(null,
+            h(".controls", h("h3", "The whole GPU"), stretches.length > 1 && [note(say`Recorded blocks`), stretches.map(pick)]),
+            chipMap(kernel, stretch, time)),
+          limits),
+        h(".stack", row ? [
+          card(say`Inside SM ${row.sm}: its blocks over time`, smTimeline(kernel, stretch, row.sm)),
+          card(say`Inside block ${number(row.block)}${index.startsWith("(") ? ` ${index}` : ""}: ` +
+            `${count(kernel.blockWarps, "warp")} of ${kernel.width} lanes`, warpGrid(kernel)),
+        ] : notRecorded("times"))),
     ];
   },
 });

@@ -12,6 +12,8 @@ function sourceRows(kernel) {
   const files = groupBy([...texts.values()], (row) => row.file);
   return [...files].flatMap(([file, rows]) => {
     rows.sort((a, b) => a.line - b.line);
+    const indent = Math.min(...rows.filter((row) => row.text).map((row) => row.text.search(/\S/)));
+    for (const row of rows) row.text = row.text.slice(indent);
     const spaced = rows.flatMap((row, at) => [
       ...(at && row.line > rows[at - 1].line + 1 ? [{ heading: "⋯" }] : []), { ...row, index: kernel.lineOf(row) },
     ]);
@@ -47,7 +49,7 @@ function codeRow(kernel, code, label, text, hottest, isMarked) {
 }
 
 const codeHeading = (title) => h(".row.code.heading", h("span"), h("span.text", title),
-  h("span.traffic", { title: "Sectors or bank passes a request: actual / ideal" }, "actual / ideal"),
+  h("span.traffic", { title: "Sectors or bank passes a request: actual / ideal" }, "traffic"),
   h("span.share", "time"), h("span", "stalls"));
 
 function codeDetails(kernel) {
@@ -57,9 +59,10 @@ function codeDetails(kernel) {
   const stalls = Object.entries(code.stalls).filter(([, value]) => value).sort((a, b) => b[1] - a[1]).slice(0, 3);
   const traffic = (each) => h("p",
     `${number(each.actual / each.requests, 1)} ${each.noun} a request, where ${number(each.ideal / each.requests, 1)} would do. `,
-    link(`to-access-${each.noun}`, "See why →", { view: "memory" }));
+    link(`to-memory-${each.noun}`, "See why →", { view: "memory", space: each.noun === "passes" ? "shared" : "global" }));
   return h("section.card.columns.three.details",
     h("div", h("h3", isInstruction ? `${code.opcode} at ${hex(code.address)}, ${place(code)}` : place(code)),
+      code.text && h("code.quote", code.text),
       h("p", say`${count(code.executed, "warp instruction")}, with ${number(ratio(code.active_lanes, code.executed), 1)} of ${kernel.width} lanes active.`),
       code.divergent > 0 && h("p", say`Warps split here ${count(code.divergent, "time")}. `, link("to-lanes", "See the lanes →", { view: "lanes" }))),
     h("div", h("h3", say`${percent(ratio(cycles, kernel.warpCycles))} of the warps' time`),
@@ -91,9 +94,9 @@ VIEWS.push({
     });
     return [
       lead(say`Warps spend ${percent(ratio(cost(worst), kernel.warpCycles))} of their time at ${worst.line == null ? "code with no source line" : place(worst)}`,
-        "Choose a line to mark its instructions, or an instruction to find its line. A wait is charged to the " +
-        "instruction that waits, so a load's latency shows where its value is first used."),
-      h(".columns.two.panes",
+        "Choose a line to mark its instructions. A wait is charged to the instruction that waits, so a load's latency " +
+        "shows where its value is first used. Traffic is sectors or bank passes a request: actual / ideal."),
+      h(".columns.panes",
         h("section.card.pane", codeHeading("Source"), source),
         h("section.card.pane", codeHeading(kernel.board.isa === "ptx" ? "Instructions, from PTX" : "Machine code"),
           instructions.length ? machine : note("The machine code was left out to keep this page small."))),

@@ -37,7 +37,7 @@ function costliestLines(kernel, side) {
       h("code.clip", { title: line.text }, line.text), trafficTag(line)];
   };
   return card([sideMark(side), say` Where the warps' time goes`],
-    h(".thick", stallBar(kernel.stalls, kernel.warpCycles)),
+    h(".thick", stallBar(kernel.stalls, kernel.warpCycles, 0.018)),
     table([">Time", "Line", "", ">Actual / ideal"], lines.map(row), "tight.lines"));
 }
 

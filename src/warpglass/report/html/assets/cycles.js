@@ -1,7 +1,7 @@
 // View 5: one SM, cycle by cycle.
 
 const ZOOMS = [0.01, 0.03, 0.1, 0.3, 1, 2, 4, 8, 12, 20, 36, 56];
-const camera = { left: 0, zoom: 12, showsAll: null };
+const camera = { left: 0, zoom: 20, showsAll: null };
 
 // The whole-SM record that overlaps the chosen block's life most.
 function timelineFor(kernel) {
@@ -15,9 +15,9 @@ function timelineFor(kernel) {
 
 function issueLine(kernel, issue) {
   const code = kernel.instructions[issue.instruction];
-  const { pipes } = kernel.detail.layout;
+  const work = kernel.detail.layout.pipes[issue.pipe]?.work;
   const slots = slotsOf(kernel, code);
-  const pipe = issue.pipe && `→ ${issue.pipe}, ${pipes[issue.pipe].lanes} lanes wide, for ${count(issue.pipe_hold, "cycle")}`;
+  const pipe = issue.pipe && `Holds the ${issue.pipe} pipe${work ? ` (${work})` : ""} for ${count(issue.pipe_hold, "cycle")}`;
   return [
     h("code.quote", slots.length ? code.text.replaceAll(" | ", "\n") : code.text),
     pipe && note(pipe, slots.length > 0 && `; ${count(slots.length, "slot")} filled`),
@@ -39,7 +39,7 @@ function cycleStory(timeline, time, schedulers) {
     ];
     return h(".story", h("h4", `Scheduler ${scheduler}`),
       issuing.length ? issuing.map(issued) : h("p", spans.length ? "Issues nothing." : say`Has no warp.`),
-      waiting.map(([reason, all]) => h("p", familySwatch(familyOf(reason)), ` ${all.length} ${meaning(reason)}`)));
+      waiting.map(([reason, all]) => h("p", familySwatch(familyOf(reason)), ` ${count(all.length, "warp")} ${meaning(reason)}`)));
   };
   return [h("h3", `Cycle ${number(time)}`), schedulers.map(story)];
 }
@@ -135,7 +135,7 @@ VIEWS.push({
     const busy = ratio(turns * layout.issue_interval, layout.schedulers * (end - start));
     const cadence = layout.issue_interval > 1 ? `Every ${layout.issue_interval} cycles` : "Each cycle";
     return [
-      lead(say`SM ${timeline.trace.sm} uses ${percent(Math.min(busy, 1))} of its issue slots in cycles ${number(start)} to ${number(end - 1)}`,
+      blockLead(say`SM ${timeline.trace.sm} uses ${percent(Math.min(busy, 1))} of its issue slots in cycles ${number(start)} to ${number(end - 1)}`,
         say`${cadence}, a scheduler picks one ready warp and sends its next instruction to a pipe. The other warps wait, each for a reason.`,
         layout.issue_width > 1 && say` This GPU can send two independent instructions of that warp at once, marked 2.`,
         kernel.board.isa === "r600" && " An instruction here is a bundle, with one operation for each VLIW slot that the compiler could fill."),
@@ -146,7 +146,7 @@ VIEWS.push({
             button("back", "← Cycle", () => move(time - 1)), button("forward", "Cycle →", () => move(time + 1)),
             button("next-issue", "Next issue", nextIssue),
             layout.issue_width > 1 && pairs.length > 0 && button("next-pair", "Next dual dispatch", nextPair),
-            h(".track", issueDensity(timeline), slider),
+            h(".track", { title: "Instructions issued over time" }, issueDensity(timeline), slider),
             button("zoom-out", "−", () => zoom(-1), { "aria-label": "Zoom out" }),
             button("zoom-in", "+", () => zoom(1), { "aria-label": "Zoom in" }),
             layout.schedulers > 1 &&

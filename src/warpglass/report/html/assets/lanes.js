@@ -77,10 +77,11 @@ VIEWS.push({
     if (!byWarp.size || !kernel.instructions.length) return notRecorded("lane masks");
     const issues = byWarp.get(state.warp) ?? [];
     const events = laneEvents(kernel, issues);
-    const chosen = issues.indexOf(chosenIssue(kernel, issues));
     const choose = (at) => select({ instruction: issues[at].instruction, time: issues[at].time });
     const lineAt = (at) => issues[at] && kernel.lineOf(kernel.instructions[issues[at].instruction]);
     const changes = range(issues.length).filter((at) => events[at]);
+    const isOpen = state.time == null && state.instruction == null;
+    const chosen = (isOpen ? changes.find((at) => lineAt(at) === state.line) : null) ?? issues.indexOf(chosenIssue(kernel, issues));
     const fate = kernel.fateOf(state.block, state.warp);
     const verdict = { split: "splits: its lanes disagree", idle: "is idle: it ends without touching memory" }[fate] ??
       (changes.length ? "splits: its lanes disagree" : "keeps its lanes together");
@@ -88,7 +89,7 @@ VIEWS.push({
     const used = ratio(sum(vector, (issue) => countLanes(issue.enabled)), vector.length * kernel.width);
     const ruler = range(kernel.width / 8).map((at) => h("span", 8 * at));
     return [
-      lead(say`Warp ${state.warp} of block ${number(state.block)} ${verdict}`,
+      blockLead(say`Warp ${state.warp} of block ${number(state.block)} ${verdict}`,
         say`Each row is one instruction, in the order in which it ran, and each column is one thread. A row costs the same ` +
         say`however few lanes take part. In the ${count(issues.length, "recorded instruction")}, ${percent(used)} of the lanes did.`),
       warpPicker(kernel),

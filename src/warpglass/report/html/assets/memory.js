@@ -17,9 +17,9 @@ function chosenSite(kernel, sites) {
   const exact = sites.filter((site) => site.instruction === state.instruction);
   const onLine = sites.filter((site) => kernel.lineOf(site.code) === state.line);
   const candidates = [exact, onLine, sites].find((each) => each.length);
-  // A copy to shared memory is one instruction in two spaces.
-  return (exact.length > 1 && exact.find((site) => site.worst.space === state.space)) ||
-    largest(candidates, (site) => site.worst.cost - site.worst.ideal);
+  // A line, or a copy to shared memory, can reach into two spaces.
+  const inSpace = candidates === sites ? [] : candidates.filter((site) => site.worst.space === state.space);
+  return largest(inSpace.length ? inSpace : candidates, (site) => site.worst.cost - site.worst.ideal);
 }
 
 function accessLead(kernel, access) {
@@ -28,10 +28,10 @@ function accessLead(kernel, access) {
   const verdict = access.cost > access.ideal ? `${what} where ${number(access.ideal)} would do` : `${what}, the fewest possible`;
   const { banks, sector_bytes } = kernel.detail.layout;
   if (access.space === "shared") {
-    return lead(verdict, say`Shared memory is ${banks} banks side by side, and successive ${WORD_BYTES}-byte words lie in successive banks. ` +
+    return blockLead(verdict, say`Shared memory is ${banks} banks side by side, and successive ${WORD_BYTES}-byte words lie in successive banks. ` +
       "A bank gives one word a pass, so lanes that want different words of one bank take turns.");
   }
-  return lead(verdict, say`Memory moves in whole sectors of ${sector_bytes} bytes. When neighbouring lanes use neighbouring addresses they share ` +
+  return blockLead(verdict, say`Memory moves in whole sectors of ${sector_bytes} bytes. When neighbouring lanes use neighbouring addresses they share ` +
     "sectors, and the access is coalesced. Otherwise each drags in bytes that nobody asked for.");
 }
 
@@ -81,7 +81,7 @@ VIEWS.push({
           })),
         card(null,
           h(".controls",
-            h("h3", `${capital(access.operation)} in ${spaceName(access)}, ${place(line)}`),
+            h("h3", `${capital(access.operation)} ${{ load: "from", store: "to" }[access.operation] ?? "in"} ${spaceName(access)}, ${place(line)}`),
             note(say`warp ${access.warp}, cycle ${number(access.time)} (${ordered.indexOf(access) + 1} of ${ordered.length} recorded)`),
             button("earlier", "← Previous", () => step(-1)), button("later", "Next →", () => step(1))),
           h("code.quote", line.text && [line.text, "\n"], h("span.muted", site.code.text)),

@@ -7,8 +7,10 @@ const state = { view: "verdict", kernel: null, block: 0, warp: 0, line: 0, instr
 function select(changes) {
   const { kernel } = state;
   if ("block" in changes && changes.block !== state.block) state.time = null;
-  if ("line" in changes && changes.line !== state.line) state.instruction = null;
-  if (changes.instruction != null) state.line = kernel.lineOf(kernel.instructions[changes.instruction]);
+  if ("line" in changes && changes.line !== state.line) Object.assign(state, { instruction: null, space: null, time: null });
+  if (changes.instruction != null) {
+    Object.assign(state, { line: kernel.lineOf(kernel.instructions[changes.instruction]), time: null });
+  }
   Object.assign(state, changes);
   draw();
 }
@@ -60,17 +62,26 @@ function familyCycles(stalls) {
   return FAMILIES.map((family) => [family, sum(states.get(family) ?? [], (name) => stalls[name])]);
 }
 
-// Warp cycles by family. The bar is full when they come to `whole`.
-function stallBar(stalls, whole) {
+// Warp cycles by family. The bar is full when they come to `whole`. Parts over `least` show their letter.
+function stallBar(stalls, whole, least = 0.14) {
   const total = sum(Object.values(stalls));
   const parts = familyCycles(stalls).filter(([, cycles]) => cycles);
   const part = ([family, cycles]) => {
     const title = `${translate(family.title)}: ${percent(cycles / total)}`;
     const style = { width: css(cycles / whole) };
-    return h(`i.state.${family.name}`, { title, style }, cycles / whole > 0.08 && family.letter);
+    return h(`i.state.${family.name}`, { title, style }, cycles / whole > least && family.letter);
   };
   return h("span.stalls", parts.map(part));
 }
+
+function followedBlocks() {
+  const choice = ({ block }) =>
+    button(`followed-${block}`, number(block), () => select({ block }), { "aria-pressed": block === state.block });
+  return h(".controls.picker", note(say`Recorded blocks`), state.kernel.traces.map(choice));
+}
+
+// The lead of a view that needs a followed block.
+const blockLead = (...parts) => h(".beside", lead(...parts), state.kernel.traces.length > 1 && followedBlocks());
 
 // What a view shows when the profile has nothing for it.
 function notRecorded(what) {
@@ -81,13 +92,10 @@ function notRecorded(what) {
       : "It was saved without detail, or by an earlier version. Profile the kernel again to get it.";
     return h("section.card.empty", h("h2", `This profile has no ${what}.`), note(why));
   }
-  const choice = (trace) =>
-    button(`recorded-${trace.block}`, say`Block ${number(trace.block)}`, () => select({ block: trace.block }));
   return h(
     "section.card.empty",
     h("h2", say`No ${what} were recorded for block ${number(block)}.`),
-    note(say`Detail is kept for a few blocks:`),
-    h(".controls", kernel.traces.map(choice)),
+    followedBlocks(),
     note("To choose, profile again with ", h("code", `--detail-block ${block}`), " or ",
       h("code", `detail=wg.Window(blocks=[${block}])`), "."),
   );

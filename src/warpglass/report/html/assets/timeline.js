@@ -98,6 +98,7 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
   const colours = (canvas.colours ??= paletteOf(canvas));
   pen.scale(devicePixelRatio, devicePixelRatio);
   pen.textBaseline = "middle";
+  const font = getComputedStyle(canvas).fontFamily;
   const xOf = (cycle) => GUTTER + (cycle - left) * zoom;
   const box = (colour, ...sides) => {
     pen.fillStyle = colours[colour];
@@ -105,7 +106,7 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
   };
   // Writes the first of the texts that fits.
   const write = (texts, x, y, room, colour, size = 11, weight = 400) => {
-    pen.font = `${weight} ${size}px system-ui, sans-serif`;
+    pen.font = `${weight} ${size}px ${font}`;
     const text = texts.find((each) => pen.measureText(each).width <= room);
     pen.fillStyle = colours[colour];
     if (text) pen.fillText(text, x, y);
@@ -121,7 +122,7 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     if (room < 7) return;
     const texts = opcodes ? [opcodes.join(" + "), opcodes.length > 1 ? `${opcodes.length}` : family.letter]
       : family ? [`${family.letter}  ${meaning(span.reason)}`, family.letter]
-        : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, ""), span.opcode.slice(0, 3)];
+        : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, "")];
     write(texts, x + 2, top + rowHeight / 2, room - 2, family && !opcodes ? "ink" : "on-fill", Math.min(rowHeight, 11), opcodes ? 700 : 400);
   };
 
@@ -137,7 +138,7 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     const block = row.name ? null : spanAt(row, time)?.block;
     const isChosen = block === state.block && row.warp === state.warp;
     const mark = isChosen ? "▶ " : "";
-    const sharing = row.schedulers?.length > 1 ? ", shared" : showsAll ? ` of ${row.schedulers?.[0]}` : "";
+    const sharing = row.schedulers?.length > 1 ? ", common" : showsAll ? ` ${row.schedulers?.[0]}` : "";
     const texts = row.name ? [`${row.name}${sharing} (${row.lanes} lanes)`, row.name + sharing, row.name]
       : block == null ? [] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
     if (rowHeight >= 9 || isChosen) {

@@ -9,13 +9,11 @@ function adviceCard(kernel, advice, rank) {
   const target = { view, ...(line != null && { line }), ...(instruction != null && { instruction }) };
   return h(
     `section.card.advice.${is_worthwhile ? "" : "slight"}`,
-    h("h3", h("span.rank", rank + 1), title),
-    h("p.gain", gain),
+    h(".controls", h("h3", h("span.rank", rank + 1), title), h("p.gain", gain)),
     h("p", finding),
     line != null && kernel.lines[line].text && h("code.quote", kernel.lines[line].text),
     is_worthwhile && h("p", change),
-    advice.speedup != null && note(`Simulated again with ${premise}.`),
-    link(`advice-${rank}`, "Show me →", target),
+    h(".controls.foot", link(`advice-${rank}`, "Show me →", target), advice.speedup != null && note(`Simulated again with ${premise}.`)),
   );
 }
 
@@ -38,16 +36,17 @@ function anatomy(kernel) {
   const step = (title, picture, text, view, more) =>
     h("section.card.step", h("h3", title), picture, h("p", text), link(`step-${title}`, `${more} →`, { view }));
   const shown = Math.min(blockCount, 96);
+  const rows = (element, length) => fill(element, { style: { "--rows": length, "--lanes": width } }, []);
   return h(
     ".columns.four",
     step(say`The launch is ${count(blockCount, "block")}`, cells(shown, shown, blockCount > shown ? "blocks.more" : "blocks"),
       say`Every block runs the same code, on its own part of the data. Blocks can start in any order.`,
       "code", "See the code"),
-    step(say`They run on ${kernel.sms_used} of ${count(board.sm_count, "SM")}`, cells(board.sm_count, kernel.sms_used, "sms"),
+    step(say`They run on ${kernel.sms_used < board.sm_count ? `${kernel.sms_used} of` : "all"} ${count(board.sm_count, "SM")}`, cells(board.sm_count, kernel.sms_used, "sms"),
       say`An SM is one of the GPU's processors. A block stays on one SM from start to end. Here each SM has room ` +
         say`for ${number(occupancy.blocks_per_sm)} at once, so the launch takes ${count(waves, "wave")}.`,
       "blocks", say`Watch the SMs fill`),
-    step(say`A block is ${count(blockWarps, "warp")}`, cells(blockWarps, blockWarps, "warps"),
+    step(say`A block is ${count(blockWarps, "warp")}`, rows(cells(blockWarps, blockWarps, "warps"), blockWarps),
       say`Its ${count(blockThreads, "thread")} are cut into warps of ${width}. The SM takes turns among its warps: ` +
         "while one waits, another runs.",
       "cycles", "Watch them take turns"),

@@ -52,7 +52,8 @@ function sectorDiagram(kernel, access) {
   const width = Math.min(DIAGRAM.width / (numbers.length + 0.35 * gaps), 240);
   let x = (DIAGRAM.width - width * (numbers.length + 0.35 * gaps)) / 2 - width;
   const lefts = new Map(numbers.map((sector, at) => [sector, (x += width * (isApart(at) ? 1.35 : 1))]));
-  const xOf = (sector, byte) => lefts.get(sector) + 1 + ((width - 2) * clamp(byte - sector * size, 0, size)) / size;
+  const edge = width > 40 ? 3 : 1;
+  const xOf = (sector, byte) => lefts.get(sector) + edge + ((width - 2 * edge) * clamp(byte - sector * size, 0, size)) / size;
 
   const [top, height] = [DIAGRAM.targetsTop, 48];
   const wires = [];
@@ -66,18 +67,19 @@ function sectorDiagram(kernel, access) {
   }
   const every = Math.ceil(64 / width);
   const box = (sector, at) => [
-    svg("rect.sector", { x: lefts.get(sector) + 1, y: top, width: width - 2, height },
+    svg("rect.sector", { x: lefts.get(sector) + edge - 1, y: top - 1, width: width - 2 * edge + 2, height: height + 2, rx: 2 },
       svg("title", `Bytes ${number(sector * size)} to ${number(sector * size + size - 1)}`)),
     at % every === 0 && lefts.get(sector) < DIAGRAM.width - 56 && [
-      svg("path.tick", { d: `M${lefts.get(sector) + 1} ${top + height}v6` }),
+      svg("path.tick", { d: `M${lefts.get(sector) + edge - 1} ${top + height}v6` }),
       label(lefts.get(sector), top + height + 18, number(sector * size))],
     isApart(at) && width > 16 && label(lefts.get(sector) - 0.175 * width, top + height / 2 + 4, width > 40 ? "⋯" : "·", "middle"),
   ];
   const lines = new Set(numbers.map((sector) => Math.floor((sector * size) / lineSize))).size;
   const where = access.space === "local" ? say`the warp's local memory` : access.allocation;
-  const footer = `${count(numbers.length, "sector")} of ${size} bytes, in ${count(lines, "line")} of ${lineSize}. Numbers are byte offsets in ${where}.`;
+  const footer = `Each box is ${size} bytes. These lie in ${count(lines, "cache line")} of ${lineSize}. Numbers are byte offsets in ${where}.`;
   return [
-    diagram(kernel, access, top + height + 48, wires, [numbers.map(box), [...used.values()], label(0, top + height + 42, footer, "title")], footer),
+    diagram(kernel, access, top + height + 48, wires, [numbers.map(box), [...used.values()], label(0, top + height + 42, "Sectors", "title"),
+      label(56, top + height + 42, footer)], footer),
     legend([[h("i.seat.wave0"), "bytes that a lane asked for"], [h("i.seat.spare"), "bytes moved for nothing"]]),
     numbers.length !== access.cost && note(`This board's rules for coalescing make it ${count(access.cost, "sector")}.`),
   ];
@@ -137,7 +139,7 @@ function bankDiagram(kernel, access) {
   return [
     diagram(kernel, access, top + passes * rowHeight + 6, wires,
       [label(0, top - 7, "Banks", "title"), range(layout.banks).map(column), cells.map(word), range(passes).map(passLabel)], description),
-    legend([[h("i.seat.wave0"), "a word, with its lane (×n: sent to n lanes at once)"],
+    legend([[h("i.seat.wave0"), rowHeight < 14 ? "a word" : "a word, with its lane (×n: for n lanes at once)"],
       [h("i.seat.clash"), "a conflict, on a dashed wire: it waits for a later pass"]]),
     passes !== access.cost && note(`This board has further rules, which make it ${count(access.cost, "pass")}.`),
   ];
