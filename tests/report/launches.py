@@ -1,4 +1,4 @@
-"""Profiles of kernels.cu, each made once."""
+"""Profiles of kernels.cu and kernels.cl, each made once."""
 
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,8 @@ SOURCE = Path(__file__).with_name("kernels.cu")
 
 @cache
 def module(gpu):
-    return wg.GPU(gpu).compile(SOURCE)
+    board = wg.GPU(gpu)
+    return board.compile(SOURCE.with_suffix(".cl") if board.device.vendor == "AMD" else SOURCE)
 
 
 def floats(count):

@@ -86,7 +86,7 @@ def headline(tab):
     return tab.locator("main h2").first
 
 
-@pytest.mark.parametrize("gpu", ["h100"])
+@pytest.mark.parametrize("gpu", ["h100", "hd5650m"])
 def test_every_control_of_every_view_works(visit, gpu):
     tab = visit(html.render([strided(gpu), paths(gpu)], compare=True))
     for view in VIEWS:
