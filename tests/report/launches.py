@@ -21,7 +21,8 @@ def floats(count):
 
 
 @cache
-def add(gpu="h100", elements=2000, block=512, **options):
+def add(gpu="h100", elements=2000, block=None, **options):
+    block = block or min(512, module(gpu).gpu.device.max_threads_per_block)
     arrays = [floats(elements) for _ in range(3)]
     return module(gpu).kernel("add").profile(-(-elements // block), block, (*arrays, elements), **options)
 

@@ -97,6 +97,20 @@ def test_every_control_of_every_view_works(visit, gpu):
         assert tab.evaluate(USE_EVERY_CONTROL, view) > 0 or view == "limits"
 
 
+def test_a_radeon_has_its_own_words_and_shows_its_vliw_slots(visit):
+    tab = visit(chains("hd5650m").to_html())
+    for view in VIEWS[:-1]:
+        show(tab, view)
+        assert not re.search(r"(?i)\b(warp|block|thread|SM)s?\b|shared memory", tab.inner_text("body")), view
+    show(tab, "code")
+    tab.locator(".list").last.locator(".row", has_text="MULADD").first.click()
+    show(tab, "cycles")
+    expect(headline(tab)).to_contain_text("of its 5 VLIW slots")
+    bundle = tab.locator(".stories .quote", has_text="MULADD").inner_text()
+    assert bundle.count("MULADD") == 4
+    expect(tab.locator(".stories")).to_contain_text(f"fills {len(bundle.splitlines())} of 5 slots")
+
+
 def test_it_opens_on_the_verdict_whose_advice_leads_to_its_evidence(visit):
     profile = strided(stride=32, blocks=2000)
     tab = visit(profile.to_html())

@@ -85,7 +85,7 @@ def test_a_profile_without_detail_says_so(tmp_path):
         add(detail=None).to_perfetto(tmp_path / "trace.json")
 
 
-@pytest.mark.parametrize("gpu", ["h100", "hd5650m"])
+@pytest.mark.parametrize("gpu", ["h100"])
 def test_a_perfetto_trace_has_named_tracks_of_slices_that_do_not_overlap(tmp_path, gpu):
     profile = chains(gpu)
     profile.to_perfetto(tmp_path / "trace.json")

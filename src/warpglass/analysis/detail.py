@@ -57,6 +57,8 @@ def _layout(device: Device) -> Layout:
         schedulers=device.schedulers_per_sm,
         issue_interval=device.issue_interval,
         issue_width=device.issue_width,
+        issues_by_pipe=device.issues_by_pipe,
+        vliw_slots=device.alus_per_lane,
         pipes={
             name: PipeLayout(pipe.lanes, device.schedulers_per_sm // device.pipe_copies(name), pipe_work(name, device.isa))
             for name, pipe in device.pipes.items()

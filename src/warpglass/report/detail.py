@@ -38,6 +38,8 @@ class Layout(Struct, frozen=True):
     sector_bytes: int
     line_bytes: int
     banks: int
+    issues_by_pipe: bool = False
+    vliw_slots: int = 1
 
 
 class Detail(Struct, frozen=True):

@@ -77,4 +77,4 @@ def _warps(focus: Focus, row: Row) -> Iterator[str]:
     warps = list(map(describe, range(result.warps_per_block)))
     yield from warp_rows(focus.say("warp"), 0, warps)
     unknown = "   ? not recorded" * any("?" in lanes for lanes, _ in warps)
-    yield focus.say(f"# a thread that ran all of its warp's instructions   . one that sat some out{unknown}")
+    yield focus.say(f"# a thread that ran throughout   . one that left early or sat some out{unknown}")

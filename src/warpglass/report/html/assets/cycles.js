@@ -20,7 +20,7 @@ function issueLine(kernel, issue) {
   const pipe = issue.pipe && `Holds the ${issue.pipe} pipe${work ? ` (${work})` : ""} for ${count(issue.pipe_hold, "cycle")}`;
   return [
     h("code.quote", slots.length ? code.text.replaceAll(" | ", "\n") : code.text),
-    pipe && note(pipe, slots.length > 0 && `; ${count(slots.length, "slot")} filled`),
+    pipe && note(pipe, slots.length > 0 && `, and fills ${slots.length} of ${kernel.detail.layout.vliw_slots} slots`),
   ];
 }
 
@@ -34,7 +34,7 @@ function cycleStory(timeline, time, schedulers) {
     const waiting = [...groupBy(spans.filter((span) => !span.issues), (span) => span.reason)].sort((a, b) => b[1].length - a[1].length);
     const issued = ({ issues, block, start }) => [
       h("p", familySwatch(FAMILIES[0]), say` ${start < time ? "Still issuing" : "Issues"} for block ${number(block)}, warp ${issues[0].warp}`,
-        issues.length > 1 && h("b", kernel.board.isa === "r600" ? ": one bundle" : ": dual dispatch")),
+        issues.length > 1 && h("b", ": dual dispatch")),
       issues.map((issue) => issueLine(kernel, issue)),
     ];
     return h(".story", h("h4", `Scheduler ${scheduler}`),
@@ -59,6 +59,20 @@ function openingTime(timeline) {
   return (chosen ?? own[own.length >> 1] ?? timeline.issues[timeline.issues.length >> 1])?.time ?? timeline.start;
 }
 
+function cyclesLead({ kernel, layout, trace, issues, start, end }) {
+  const bundles = issues.map((issue) => slotsOf(kernel, kernel.instructions[issue.instruction]).length).filter(Boolean);
+  const feat = bundles.length
+    ? `fills ${number(sum(bundles) / bundles.length, 1)} of its ${layout.vliw_slots} VLIW slots`
+    : `issues ${number(issues.length / (end - start), 2)} instructions a cycle`;
+  const cadence = layout.issue_interval > 1 ? `Every ${layout.issue_interval} cycles` : "Each cycle";
+  const who = layout.schedulers > 1 ? `each of its ${layout.schedulers} schedulers` : "its scheduler";
+  return blockLead(say`SM ${trace.sm} ${feat}, in cycles ${number(start)} to ${number(end - 1)}`,
+    say`${cadence}, ${who} picks a ready warp${layout.issues_by_pipe ? " for each free pipe" : ""} and issues its next instruction. `,
+    "The others wait, each for a reason.",
+    layout.issue_width > 1 && say` It can dispatch two independent instructions of that warp at once.`,
+    bundles.length > 0 && " Arithmetic goes as a bundle, with an operation in each slot that the compiler could fill.");
+}
+
 VIEWS.push({
   name: "cycles",
   title: "Cycles",
@@ -69,7 +83,7 @@ VIEWS.push({
     let time = state.time >= start && state.time < end && state.time != null ? state.time : openingTime(timeline);
     const isOwn = (row) => row.warp === state.warp && row.spans.some((span) => span.block === state.block);
     const home = (timeline.warps.find(isOwn) ?? timeline.warps[0])?.scheduler ?? 0;
-    const showsAll = layout.schedulers > 1 && (camera.showsAll ?? (timeline.warps.length <= 24 || layout.schedulers === 2));
+    const showsAll = layout.schedulers > 1 && (camera.showsAll ?? timeline.warps.length <= 20);
     const plan = layOut(timeline, showsAll ? null : home);
     const schedulers = showsAll ? range(layout.schedulers) : [home];
     const shown = timeline.issues.filter((issue) => schedulers.includes(issue.scheduler));
@@ -131,14 +145,8 @@ VIEWS.push({
     const choices = [...new Set(timeline.warps.map((row) => row.scheduler))].sort().map((each) => [each, `Scheduler ${each}`]);
     afterDrawing(() => show(time));
 
-    const turns = new Set(timeline.issues.map((issue) => `${issue.time}:${issue.scheduler}`)).size;
-    const busy = ratio(turns * layout.issue_interval, layout.schedulers * (end - start));
-    const cadence = layout.issue_interval > 1 ? `Every ${layout.issue_interval} cycles` : "Each cycle";
     return [
-      blockLead(say`SM ${timeline.trace.sm} uses ${percent(Math.min(busy, 1))} of its issue slots in cycles ${number(start)} to ${number(end - 1)}`,
-        say`${cadence}, a scheduler picks one ready warp and sends its next instruction to a pipe. The other warps wait, each for a reason.`,
-        layout.issue_width > 1 && say` This GPU can send two independent instructions of that warp at once, marked 2.`,
-        kernel.board.isa === "r600" && " An instruction here is a bundle, with one operation for each VLIW slot that the compiler could fill."),
+      cyclesLead(timeline),
       h(".columns.side",
         card(null,
           h(".controls",

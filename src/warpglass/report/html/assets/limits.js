@@ -125,7 +125,7 @@ VIEWS.push({
   name: "limits",
   title: "Limits",
   draw: (kernel) => [
-    lead(`Limited by ${kernel.entry.limit}`, kernel.entry.bottleneck),
+    lead(`Bottleneck: ${kernel.entry.limit}`, kernel.entry.bottleneck),
     h(".columns.two",
       card("The time that each resource would need by itself", boundsChart(kernel)),
       card("Traffic through the memory hierarchy", hierarchy(kernel)),

@@ -1,11 +1,11 @@
 // The canvas of view 5: warps against cycles, above the pipes.
 
-const GUTTER = 132;
+const GUTTER = 150;
 const VLIW_SLOTS = ["x", "y", "z", "w", "t"];
 
 // A VLIW bundle's operations by slot, from text such as "x: ADD ... | y: MUL ...".
 function slotsOf(kernel, code) {
-  if (kernel.board.isa !== "r600") return [];
+  if (kernel.detail.layout.vliw_slots < 2) return [];
   return [...code.text.matchAll(/(?:^|\| )([xyzwt]): *(\S+)/g)].map(([, slot, opcode]) => ({ slot, opcode }));
 }
 
@@ -49,10 +49,10 @@ class Timeline {
         const start = issue.time + issue.pipe_delay;
         return { start, end: start + issue.pipe_hold, issue, opcode: code.opcode, slots: slotsOf(this.kernel, code) };
       }).sort((a, b) => a.start - b.start);
-      if (!spans.some((span) => span.slots.length)) return [{ name, copy, schedulers, spans, lanes: pipe.lanes }];
-      const hasFifth = this.kernel.instructions.some((code) => slotsOf(this.kernel, code).some(({ slot }) => slot === "t"));
-      return VLIW_SLOTS.slice(0, hasFifth ? 5 : 4).map((slot) => ({
-        name: `slot ${slot}`, copy, schedulers, lanes: pipe.lanes,
+      const { vliw_slots: slots } = this.layout;
+      if (slots < 2 || name !== "alu") return [{ name, copy, schedulers, spans, lanes: pipe.lanes }];
+      return VLIW_SLOTS.slice(0, slots).map((slot) => ({
+        name: `VLIW slot ${slot}`, slot, copy, schedulers, lanes: pipe.lanes,
         spans: spans.flatMap((span) => span.slots.filter((each) => each.slot === slot).map(({ opcode }) => ({ ...span, opcode }))),
       }));
     });
@@ -121,8 +121,8 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     if (opcodes?.length > 1) box("card", x + 1, top + rowHeight - 4, Math.max(room - 2, 0), 1.5);
     if (room < 7) return;
     const texts = opcodes ? [opcodes.join(" + "), opcodes.length > 1 ? `${opcodes.length}` : family.letter]
-      : family ? [`${family.letter}  ${meaning(span.reason)}`, family.letter]
-        : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, "")];
+      : family ? [`${family.letter}  ${rowHeight < 11 ? "" : meaning(span.reason)}`, family.letter]
+        : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, "").split("_")[0]];
     write(texts, x + 2, top + rowHeight / 2, room - 2, family && !opcodes ? "ink" : "on-fill", Math.min(rowHeight, 11), opcodes ? 700 : 400);
   };
 
@@ -138,7 +138,7 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     const block = row.name ? null : spanAt(row, time)?.block;
     const isChosen = block === state.block && row.warp === state.warp;
     const mark = isChosen ? "▶ " : "";
-    const sharing = row.schedulers?.length > 1 ? ", common" : showsAll ? ` ${row.schedulers?.[0]}` : "";
+    const sharing = row.slot ? "" : row.schedulers?.length > 1 ? ", common" : showsAll ? ` ${row.schedulers?.[0]}` : "";
     const texts = row.name ? [`${row.name}${sharing} (${row.lanes} lanes)`, row.name + sharing, row.name]
       : block == null ? [] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
     if (rowHeight >= 9 || isChosen) {

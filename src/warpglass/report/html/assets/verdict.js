@@ -27,7 +27,9 @@ function adviceCards(kernel) {
 // `total` cells, of which `filled` are in use and the first is picked out.
 function cells(total, filled, classes) {
   const cell = (at) => h(`i.${at === 0 ? "picked" : at < filled ? "used" : ""}`);
-  return h(`.cells.${classes}`, { "aria-hidden": true }, range(total).map(cell));
+  const side = clamp(Math.floor(Math.sqrt(12000 / total)) - 1, 5, 34);
+  const style = { "--side": `${side}px`, "--count": total, "--lanes": state.kernel.width };
+  return h(`.cells.${classes}`, { "aria-hidden": true, style }, range(total).map(cell));
 }
 
 function anatomy(kernel) {
@@ -36,17 +38,17 @@ function anatomy(kernel) {
   const step = (title, picture, text, view, more) =>
     h("section.card.step", h("h3", title), picture, h("p", text), link(`step-${title}`, `${more} →`, { view }));
   const shown = Math.min(blockCount, 96);
-  const rows = (element, length) => fill(element, { style: { "--rows": length, "--lanes": width } }, []);
   return h(
     ".columns.four",
     step(say`The launch is ${count(blockCount, "block")}`, cells(shown, shown, blockCount > shown ? "blocks.more" : "blocks"),
       say`Every block runs the same code, on its own part of the data. Blocks can start in any order.`,
       "code", "See the code"),
     step(say`They run on ${kernel.sms_used < board.sm_count ? `${kernel.sms_used} of` : "all"} ${count(board.sm_count, "SM")}`, cells(board.sm_count, kernel.sms_used, "sms"),
-      say`An SM is one of the GPU's processors. A block stays on one SM from start to end. Here each SM has room ` +
+      say`An SM (${terms.SM ? "compute unit" : "streaming multiprocessor"}) is one of the GPU's processors. ` +
+        say`A block stays on one from start to end. Here each has room ` +
         say`for ${number(occupancy.blocks_per_sm)} at once, so the launch takes ${count(waves, "wave")}.`,
       "blocks", say`Watch the SMs fill`),
-    step(say`A block is ${count(blockWarps, "warp")}`, rows(cells(blockWarps, blockWarps, "warps"), blockWarps),
+    step(say`A block is ${count(blockWarps, "warp")}`, cells(blockWarps, blockWarps, "warps"),
       say`Its ${count(blockThreads, "thread")} are cut into warps of ${width}. The SM takes turns among its warps: ` +
         "while one waits, another runs.",
       "cycles", "Watch them take turns"),
@@ -83,7 +85,7 @@ VIEWS.push({
         h(".time", h("strong", duration(kernel.seconds)),
           note(`${count(kernel.cycles, "cycle")} at ${number(kernel.board.sm_clock_mhz)} MHz `, kindTag(entry.kind)),
           sample && note(say`± ${percent(sample.uncertainty)}, from a sample of ${count(sample.blocks, "block")}`)),
-        h("div", h("h2", `Limited by ${entry.limit}`), h("p", entry.bottleneck), note(entry.caveat)),
+        h("div", h("h2", `Bottleneck: ${entry.limit}`), h("p", entry.bottleneck), note(entry.caveat)),
       ),
       h("h2.part", "What to change"),
       adviceCards(kernel),
