@@ -4,18 +4,20 @@ python benchmarks/page.py [--picture docs/report.png]
 """
 
 import argparse
+import io
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import warpglass as wg
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-from report.browser import VIEWS, new_tab, show  # noqa: E402
+from report.browser import LAPTOP, VIEWS, new_tab, show  # noqa: E402
 
 SOURCE = """
 __global__ void add(const float *a, const float *b, float *c, int n) {
@@ -90,8 +92,10 @@ def main():
             name, *launch, _ = LAUNCHES["SGEMM, 384 cubed"]
             measure(module.kernel(name), *launch, 1)[0].to_html(file)
             tab.goto(f"{file.as_uri()}#cycles")
+            tab.fill("[data-key=time]", "500")
             tab.click("[data-key=next-issue]")
-            tab.screenshot(path=picture)
+            shot = tab.screenshot(clip={"x": 0, "y": 0, "width": LAPTOP["width"], "height": 700})
+            Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.FASTOCTREE).save(picture, optimize=True)
             return
         print("| Launch | Profile | Recording adds | Rendering adds | Page | Opens in | Slowest view |")
         print("|---|---|---|---|---|---|---|")

@@ -11,7 +11,7 @@ LAPTOP = {"width": 1366, "height": 768}
 _NAMES = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
 _FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
-_FLAGS += ["--disable-background-networking", "--disable-component-update"]
+_FLAGS += ["--disable-background-networking", "--disable-component-update", "--process-per-site"]
 
 
 @contextmanager

@@ -22,7 +22,7 @@ def floats(count):
 
 @cache
 def add(gpu="h100", elements=2000, block=None, **options):
-    block = block or min(512, module(gpu).gpu.device.max_threads_per_block)
+    block = block or (256 if module(gpu).gpu.device.vendor == "AMD" else 512)
     arrays = [floats(elements) for _ in range(3)]
     return module(gpu).kernel("add").profile(-(-elements // block), block, (*arrays, elements), **options)
 

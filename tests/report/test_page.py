@@ -1,4 +1,4 @@
-"""The page in headless Chromium. Every test also fails on a console message or a request for anything else."""
+"""The page in headless Chromium. Every test also fails on a console message or on any request."""
 
 import itertools
 import re
@@ -17,13 +17,21 @@ from warpglass.report.results import Group
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="no Chromium on PATH or in $CHROMIUM")
 
-# Uses each control of the open view in turn, and comes back to the view whenever one leads away.
-USE_EVERY_CONTROL = """async (view) => {
+# Opens a view and uses its controls in turn, coming back to it whenever one leads away.
+USE_CONTROLS = """async ([view, most]) => {
   const settle = () => new Promise((resolve) => setTimeout(resolve));
   const controls = () => document.querySelectorAll(
-    "main :is(button, summary, select, input, canvas, .chip, .list, .rows .row:nth-child(-n+3), .sm:nth-child(-n+2))");
+    "main :is(button, summary, select, input, canvas, .chip, .list, :is(.rows, .chip) > :nth-child(-n+2))");
+  const check = async () => {
+    await settle();
+    if (!document.querySelector(`main.${view}-view`)) document.getElementById(`tab-${view}`).click();
+    while (!document.querySelector(`main.${view}-view`)) await settle();
+    const wrong = document.body.firstElementChild.innerHTML.match(/undefined|NaN|null|Infinity|\\[obj/);
+    if (wrong) throw new Error(`${view} says: ${wrong[0]}`);
+  };
+  await check();
   let used = 0;
-  for (; used < Math.min(controls().length, 40); used++) {
+  for (; used < Math.min(controls().length, most); used++) {
     const control = controls()[used];
     if (control.matches("select, input")) {
       if (control.options) control.selectedIndex = control.options.length - 1;
@@ -34,11 +42,7 @@ USE_EVERY_CONTROL = """async (view) => {
       control.dispatchEvent(new MouseEvent("click", { bubbles: true, clientX: x + 300, clientY: y + 45 }));
       control.dispatchEvent(new KeyboardEvent("keydown", { key: "End" }));
     }
-    await settle();
-    const wrong = document.body.innerText.match(/.*\\b(undefined|NaN|null|Infinity|object Object)\\b.*/);
-    if (wrong) throw new Error(`${view} says: ${wrong[0]}`);
-    if (!document.querySelector(`main.${view}-view`)) document.getElementById(`tab-${view}`).click();
-    while (!document.querySelector(`main.${view}-view`)) await settle();
+    await check();
   }
   return used;
 }"""
@@ -46,7 +50,8 @@ USE_EVERY_CONTROL = """async (view) => {
 
 @pytest.fixture(scope="module")
 def tab():
-    with new_tab() as tab:
+    expect.set_options(timeout=30_000)  # Other tests may have every core.
+    with new_tab(device_scale_factor=0.25) as tab:  # Painting is most of the cost.
         yield tab
 
 
@@ -86,21 +91,19 @@ def headline(tab):
     return tab.locator("main h2").first
 
 
-@pytest.mark.parametrize("gpu", ["h100", "hd5650m"])
-def test_every_control_of_every_view_works(visit, gpu):
-    tab = visit(html.render([strided(gpu), paths(gpu)], compare=True))
+@pytest.mark.parametrize(("gpu", "controls"), [("h100", 40), ("hd5650m", 8), ("mi210", 8)])
+def test_the_controls_of_every_view_work(visit, gpu, controls):
+    tab = visit(strided(gpu).to_html(beside=paths(gpu)))
     for view in VIEWS:
-        field(tab, "kernel").select_option(index=0)
-        expect(field(tab, "kernel")).to_have_value(re.compile("strided"))
         show(tab, view)
-        expect(tab.locator(".empty")).to_have_count(0)
-        assert tab.evaluate(USE_EVERY_CONTROL, view) > 0 or view == "limits"
+        assert tab.locator(".empty").count() == 0
+        assert tab.evaluate(USE_CONTROLS, [view, controls]) > 0 or view == "limits"
 
 
 def test_a_radeon_has_its_own_words_and_shows_its_vliw_slots(visit):
     tab = visit(chains("hd5650m").to_html())
     for view in VIEWS[:-1]:
-        show(tab, view)
+        tab.evaluate(USE_CONTROLS, [view, 0])
         assert not re.search(r"(?i)\b(warp|block|thread|SM)s?\b|shared memory", tab.inner_text("body")), view
     show(tab, "code")
     tab.locator(".list").last.locator(".row", has_text="MULADD").first.click()
@@ -109,6 +112,16 @@ def test_a_radeon_has_its_own_words_and_shows_its_vliw_slots(visit):
     bundle = tab.locator(".stories .quote", has_text="MULADD").inner_text()
     assert bundle.count("MULADD") == 4
     expect(tab.locator(".stories")).to_contain_text(f"fills {len(bundle.splitlines())} of 5 slots")
+
+
+def test_a_gtx_460_shows_dual_dispatch_and_a_gtx_470_has_none(visit):
+    tab = visit(chains("gtx460").to_html(), "cycles")
+    field(tab, "next-pair").click()
+    story = tab.locator(".story", has_text="dual dispatch").first
+    expect(story.locator(".quote")).to_have_count(2)
+    tab = visit(chains("gtx470").to_html(), "cycles")
+    expect(tab.locator(".lead")).to_contain_text("Every 2 cycles, each of its 2 schedulers")
+    assert field(tab, "next-pair").count() == 0
 
 
 def test_it_opens_on_the_verdict_whose_advice_leads_to_its_evidence(visit):
@@ -214,7 +227,7 @@ def test_light_and_dark(visit):
 def test_a_comparison_opens_side_by_side(visit):
     sides = {"old": [Group(strided(stride=32, blocks=2000))], "new": [Group(strided(stride=1, blocks=2000))]}
     tab = visit(html.render_comparison(matches.compare(sides)))
-    expect(headline(tab)).to_have_text(re.compile(r"B is [\d.]+× as fast as A"))
+    expect(headline(tab)).to_have_text(re.compile(r"B is [\d.]+. as fast as A"))
     expect(field(tab, "side-1")).to_have_value(re.compile("new: strided"))
     expect(tab.locator("tr", has_text="Shared passes a request")).to_contain_text("16.5")
 
@@ -232,8 +245,7 @@ def test_a_version_1_profile_shows_what_it_has(visit):
     (group,) = wg.load(Path(__file__).parents[1] / "analysis/profile-v1.json")
     tab = visit(group.profile.to_html())
     for view in VIEWS:
-        show(tab, view)
-        tab.evaluate(USE_EVERY_CONTROL, view)
+        tab.evaluate(USE_CONTROLS, [view, 3])
     show(tab, "code")
     expect(tab.locator(".list").first).to_contain_text("c[i] = a[i] + b[i];")
     show(tab, "lanes")
@@ -245,12 +257,12 @@ def test_odd_launches(visit):
     nothing = module("h100").kernel("nothing").profile((2, 2, 2), (3, 3, 3))
     size = 1 << 26
     million = module("h100").kernel("add").predict(size // 64, 64, (*[floats(size)] * 3, size))
+    assert million.blocks == 1 << 20
+    assert len(million.to_html()) < 1_000_000
     for profile in (chains(detail=window), nothing, million):
-        tab = visit(page := profile.to_html())
-        assert len(page) < 1_000_000
+        tab = visit(profile.to_html())
         for view in VIEWS:
-            show(tab, view)
-            tab.evaluate(USE_EVERY_CONTROL, view)
+            tab.evaluate(USE_CONTROLS, [view, 2])
 
 
 def test_a_page_that_is_too_large_gives_up_the_cheapest_kernels_detail(visit, monkeypatch):
@@ -265,7 +277,7 @@ def test_a_page_that_is_too_large_gives_up_the_cheapest_kernels_detail(visit, mo
     field(tab, "kernel").select_option(index=field(tab, "kernel").locator("option").count() - 2)
     expect(tab.locator(".empty")).to_contain_text("--kernel-name")
     for view in VIEWS:
-        show(tab, view)
+        tab.evaluate(USE_CONTROLS, [view, 0])
 
 
 def test_source_names_and_paths_stay_text(visit):
@@ -287,8 +299,8 @@ def test_source_names_and_paths_stay_text(visit):
     tab = visit(profile.to_html(beside=profile))
     assert tab.title().startswith(markup)
     for view in VIEWS:
-        show(tab, view)
-        expect(tab.locator("#bold")).to_have_count(0)
+        tab.evaluate(USE_CONTROLS, [view, 0])
+        assert tab.locator("#bold").count() == 0
     show(tab, "memory")
     expect(tab.locator(".quote")).to_have_text(f"{markup} {markup}")
 

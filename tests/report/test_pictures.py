@@ -85,7 +85,7 @@ def test_a_profile_without_detail_says_so(tmp_path):
         add(detail=None).to_perfetto(tmp_path / "trace.json")
 
 
-@pytest.mark.parametrize("gpu", ["h100"])
+@pytest.mark.parametrize("gpu", ["h100", "gtx460"])
 def test_a_perfetto_trace_has_named_tracks_of_slices_that_do_not_overlap(tmp_path, gpu):
     profile = chains(gpu)
     profile.to_perfetto(tmp_path / "trace.json")
@@ -172,3 +172,11 @@ def test_amds_words_leave_file_names_alone():
     assert translate(text, "gcn") == (
         "Wavefronts of a CU use LDS at warp.cl:3 and block-sum.cl:4, with --block 64 work-items."
     )
+
+
+@pytest.mark.parametrize(("gpu", "teraflops"), [("h100", 66.9), ("gtx460", 0.907), ("hd5650m", 0.36), ("hd7970", 3.79)])
+def test_the_roofline_counts_operations_against_the_data_sheets_peak(gpu, teraflops):
+    roof = chains(gpu).detail.roofs[0]
+    # Four multiply-adds a round, three additions before them and three after.
+    assert (roof.name, roof.operations) == ("FP32", 512 * (16 * 8 + 6))
+    assert roof.peak_per_second == pytest.approx(teraflops * 1e12, rel=0.01)

@@ -62,7 +62,7 @@ def test_addresses_count_from_the_argument_and_cost_what_they_should():
 
 
 @pytest.mark.parametrize("launch", [add, paths, strided, chains], ids=lambda launch: launch.__name__)
-@pytest.mark.parametrize("gpu", ["h100", "hd5650m"])
+@pytest.mark.parametrize("gpu", ["h100", "gtx460", "hd5650m", "mi210"])
 def test_a_launch_that_fits_the_window_has_every_cycle_of_every_warp_once(launch, gpu):
     profile = launch(gpu)
     capture, interval = profile.detail.capture, profile.detail.layout.issue_interval

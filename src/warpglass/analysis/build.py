@@ -69,7 +69,7 @@ def build_profile(
         lines=_lines(measurement, source),
         instructions=instructions,
         sample=measurement.sample,
-        detail=build_detail(facts, measurement.capture, source) if measurement.capture else None,
+        detail=build_detail(facts, measurement.capture, bounds, source) if measurement.capture else None,
     )
     return structs.replace(profile, advice=advise(facts, profile, trials)) if trials else profile
 

@@ -1,40 +1,22 @@
 """Adds to a capture what its pictures need from the board and the source."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from warpglass.analysis.facts import Facts
+from warpglass.analysis.roofs import find_roofs
 from warpglass.analysis.source import Source, unicode
 from warpglass.devices.occupancy import capacities, occupancy
 from warpglass.devices.schema import Device
 from warpglass.records.capture import Capture
-from warpglass.records.counters import Count
-from warpglass.report.detail import Detail, Excerpt, Layout, PipeLayout, Roof
+from warpglass.report.detail import Detail, Excerpt, Layout, PipeLayout
+from warpglass.report.results import Bound
 from warpglass.report.words import pipe_work
 
 _CONTEXT_LINES, _LONGEST_GAP = 2, 16
 
-# For each precision: the opcode that sets the peak, and operations per lane by opcode.
-_FLOATS = {
-    "FP32": (
-        "FFMA",
-        {r"F(ADD|MUL)(32I)?": 1, r"FFMA(32I)?|F(ADD|MUL)2": 2, r"FFMA2": 4},
-    ),
-    "FP64": ("DFMA", {r"D(ADD|MUL)": 1, r"DFMA": 2}),
-}
-# The same for GCN, by its routes. A dual instruction counts as twice its first half.
-_SUM, _FMA = "(add|sub|subrev|mul)", "(fma|mad|mac)(c|[am]k)?"
-_GCN_FLOATS = {
-    "FP32": (
-        "VALU",
-        {f"v_{_SUM}_f32": 1, f"v_({_FMA}|(pk|dual)_{_SUM})_f32": 2, f"v_(pk|dual)_{_FMA}_f32": 4},
-    ),
-    "FP64": ("VALU.FMA64", {f"v_{_SUM}_f64": 1, f"v_{_FMA}_f64": 2}),
-}
 
-
-def build_detail(facts: Facts, capture: Capture, source: Source) -> Detail:
+def build_detail(facts: Facts, capture: Capture, bounds: Sequence[Bound], source: Source) -> Detail:
     device, info = facts.device, facts.info
     shared = info.shared_bytes + facts.shape.shared_bytes
     sizes = range(device.warp_size, device.max_threads_per_block + 1, device.warp_size)
@@ -42,7 +24,7 @@ def build_detail(facts: Facts, capture: Capture, source: Source) -> Detail:
         capture=capture,
         layout=_layout(device),
         source=tuple(_excerpts(facts, source)),
-        roofs=tuple(_roofs(facts)),
+        roofs=tuple(find_roofs(facts, bounds)),
         warps_by_block_size=tuple(
             occupancy(
                 device, size, info.registers, shared, info.barriers, None, info.scalar_registers
@@ -60,7 +42,9 @@ def _layout(device: Device) -> Layout:
         issues_by_pipe=device.issues_by_pipe,
         vliw_slots=device.alus_per_lane,
         pipes={
-            name: PipeLayout(pipe.lanes, device.schedulers_per_sm // device.pipe_copies(name), pipe_work(name, device.isa))
+            name: PipeLayout(
+                pipe.lanes, device.schedulers_per_sm // device.pipe_copies(name), pipe_work(name, device.isa)
+            )
             for name, pipe in device.pipes.items()
         },
         capacity=capacities(device),
@@ -84,20 +68,3 @@ def _excerpts(facts: Facts, source: Source) -> Iterator[Excerpt]:
             start = max(first - _CONTEXT_LINES, 1)
             if lines := source.lines(file, start, last + _CONTEXT_LINES):
                 yield Excerpt(unicode(file), start, lines)
-
-
-def _roofs(facts: Facts) -> Iterator[Roof]:
-    device = facts.device
-    clocks = device.sm_count * device.sm_clock_mhz * 1e6
-    for name, (fastest, weights) in (_GCN_FLOATS if facts.isa == "gcn" else _FLOATS).items():
-        operations = sum(
-            weight * facts.count(Count.ENABLED_LANES, opcode)
-            for opcode in facts.opcodes
-            for pattern, weight in weights.items()
-            if re.fullmatch(pattern, opcode)
-        )
-        if operations and device.route(fastest.partition(".")[0], ()):
-            paired = device.fp32_per_lane if name == "FP32" else 1
-            yield Roof(name, operations, 2 * paired * device.results_per_clock(fastest) * clocks)
-    lanes = device.schedulers_per_sm * device.issue_rate * device.warp_size
-    yield Roof("instructions", facts.counts[Count.ENABLED_LANES], lanes * clocks)

@@ -10,6 +10,7 @@ _AMD_WORDS = {
     "warp": "wavefront",
     "block": "work-group",
     "thread": "work-item",
+    "wave": "round",  # Of blocks. To AMD a wave is a wavefront.
 }
 _AMD = _AMD_WORDS | {
     word[0].upper() + word[1:]: theirs[0].upper() + theirs[1:] for word, theirs in _AMD_WORDS.items()

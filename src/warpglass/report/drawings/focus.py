@@ -1,6 +1,5 @@
 """The block, warp and source line that a picture is of."""
 
-from collections.abc import Iterator
 from math import prod
 
 from warpglass.devices.occupancy import whole_number
@@ -48,10 +47,13 @@ class Focus:
     def threads_of(self, warp: int) -> int:
         return min(self.width, prod(self.result.block) - warp * self.width)
 
-    def issues(self) -> Iterator[Row]:
+    def issues(self) -> list[Row]:
         """The block's, in order. Some can lie in the trace of another that shared its SM."""
         tables = (trace.issues.where(trace.issues["block"] == self.block) for trace in self.capture.traces)
-        return iter(sorted((row for table in tables for row in table.rows()), key=lambda row: row["time"]))
+        # The model issues the second access of an AMD instruction by itself, but does not count it.
+        code = self.result.instructions
+        rows = (row for table in tables for row in table.rows() if code[row["instruction"]].executed)
+        return sorted(rows, key=lambda row: row["time"])
 
     def _checked(self, noun: str, number: int, count: int) -> int:
         if whole_number(f"The {noun}", number) >= count:

@@ -84,7 +84,7 @@ def _kernel(shown: Shown, has_code: bool, has_capture: bool) -> bytes:
         detail=detail and {**structs.asdict(detail), "capture": None},
     )
     statements = (
-        (entry.label, result.kind_of(entry.kind, section), _prose(entry.text, isa))
+        (_prose(entry.label, isa), result.kind_of(entry.kind, section), _prose(entry.text, isa))
         for paragraph in entries.PARAGRAPHS
         for section, topic in paragraph
         for entry in topic(result)

@@ -83,7 +83,7 @@ function chipMap(kernel, stretch, start) {
       });
     }
     const waves = [...groupBy(resident, (row) => waveOf(row, stretch))];
-    const parts = waves.slice(-3).map(([wave, rows]) => `${number(rows.length)} of wave ${number(wave + 1)}`);
+    const parts = waves.slice(-3).map(([wave, rows]) => say`${number(rows.length)} of wave ${number(wave + 1)}`);
     const busy = new Set(resident.map((row) => row.sm)).size;
     replace(caption, h("b", `At cycle ${number(time)}: `),
       say`${count(resident.length, "block")} on ${count(busy, "SM")}`,
@@ -124,10 +124,10 @@ function smTimeline(kernel, stretch, sm) {
     const style = { left: css(left), width: css(right - left), top: css(row.slot / slots), height: css(1 / slots) };
     return h(`i.${waveClass(row, stretch)}.${row.block === state.block ? "chosen" : ""}`,
       { style, title: describeBlock(row, stretch), onclick: () => select({ block: row.block }) },
-      slots <= 12 && right - left > 0.02 * `${row.block}`.length + 0.02 && row.block);
+      slots <= 10 && right - left > 0.02 * `${row.block}`.length + 0.02 && row.block);
   };
   return [
-    h(".gantt", { style: { height: `${Math.min(slots * 20, 160)}px` } }, stretch.rows.filter((row) => row.sm === sm).map(block)),
+    h(".gantt", { style: { height: `${Math.min(slots * 16, 128)}px` } }, stretch.rows.filter((row) => row.sm === sm).map(block)),
     h(".ends", h("span", `cycle ${number(stretch.from)}`), h("span", say`a row for each slot`), h("span", number(stretch.to))),
   ];
 }
@@ -198,6 +198,7 @@ VIEWS.push({
         () => select({ block: followed.block }), { "aria-pressed": each === stretch });
     };
     const index = row && coordinates([row.x, row.y, row.z], kernel.grid);
+    const isTall = kernel.blockWarps > 8 || board.sm_count <= 40 || kernel.sample != null; // The right column, that is.
     return [
       opening,
       h(".columns.wide-left",
@@ -205,12 +206,12 @@ VIEWS.push({
           card(null,
             h(".controls", h("h3", "The whole GPU"), stretches.length > 1 && [note(say`Recorded blocks`), stretches.map(pick)]),
             chipMap(kernel, stretch, time)),
-          limits),
+          isTall && limits),
         h(".stack", row ? [
           card(say`Inside SM ${row.sm}: its blocks over time`, smTimeline(kernel, stretch, row.sm)),
           card(say`Inside block ${number(row.block)}${index.startsWith("(") ? ` ${index}` : ""}: ` +
             `${count(kernel.blockWarps, "warp")} of ${kernel.width} lanes`, warpGrid(kernel)),
-        ] : notRecorded("times"))),
+        ] : notRecorded("times"), !isTall && limits)),
     ];
   },
 });

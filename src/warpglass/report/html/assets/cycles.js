@@ -17,7 +17,7 @@ function issueLine(kernel, issue) {
   const code = kernel.instructions[issue.instruction];
   const work = kernel.detail.layout.pipes[issue.pipe]?.work;
   const slots = slotsOf(kernel, code);
-  const pipe = issue.pipe && `Holds the ${issue.pipe} pipe${work ? ` (${work})` : ""} for ${count(issue.pipe_hold, "cycle")}`;
+  const pipe = issue.pipe && `${issue.pipe_delay ? `Queues for ${count(issue.pipe_delay, "cycle")}, then holds` : "Holds"} the ${issue.pipe} pipe${work ? ` (${work})` : ""} for ${count(issue.pipe_hold, "cycle")}`;
   return [
     h("code.quote", slots.length ? code.text.replaceAll(" | ", "\n") : code.text),
     pipe && note(pipe, slots.length > 0 && `, and fills ${slots.length} of ${kernel.detail.layout.vliw_slots} slots`),

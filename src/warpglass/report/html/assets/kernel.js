@@ -86,7 +86,9 @@ class Kernel {
   // A block's issues can lie in the trace of another that shared its SM.
   issuesOf(block) {
     if (this.lastIssues?.block !== block) {
-      const issues = this.traces.flatMap((trace) => trace.issues.filter((issue) => issue.block === block));
+      // The model issues the second access of an AMD instruction by itself, but does not count it.
+      const isWanted = (issue) => issue.block === block && this.instructions[issue.instruction]?.executed;
+      const issues = this.traces.flatMap((trace) => trace.issues.filter(isWanted));
       issues.sort((a, b) => a.time - b.time);
       this.lastIssues = { block, byWarp: groupBy(issues, (issue) => issue.warp) };
     }

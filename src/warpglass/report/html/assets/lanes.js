@@ -20,17 +20,21 @@ const isScalar = (kernel, code) => kernel.board.isa === "gcn" && /^s_/i.test(cod
 // For each issue, what became of the lanes after it.
 function laneEvents(kernel, issues) {
   const events = issues.map(() => "");
-  let last = null;
+  let [last, cause] = [null, 0];
   issues.forEach((issue, at) => {
-    if (isScalar(kernel, kernel.instructions[issue.instruction])) return;
+    const code = kernel.instructions[issue.instruction];
+    if (isScalar(kernel, code)) {
+      if (/saveexec|^\S+ exec/.test(code.text)) cause = at;
+      return;
+    }
     const [exited, left, joined] = last
       ? [last.live & ~issue.live, last.active & issue.live & ~issue.active, issue.active & ~last.active].map(countLanes)
       : [];
-    if (exited) events[at - 1] = `${number(exited)} exit`;
-    else if (left && joined) events[at - 1] = "paths switch";
-    else if (left) events[at - 1] = `${number(left)} branch away`;
-    else if (joined) events[at - 1] = `${number(joined)} rejoin`;
-    last = issue;
+    if (exited) events[cause] = `${number(exited)} exit`;
+    else if (left && joined) events[cause] = "paths switch";
+    else if (left) events[cause] = `${number(left)} branch away`;
+    else if (joined) events[cause] = `${number(joined)} rejoin`;
+    [last, cause] = [issue, at];
   });
   return events;
 }

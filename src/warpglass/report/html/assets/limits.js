@@ -1,6 +1,6 @@
 // View 6: each resource's bound, the roofline, traffic through the memory hierarchy, and occupancy.
 
-const PLOT = { width: 600, height: 250, left: 58, right: 586, top: 14, bottom: 208 };
+const PLOT = { width: 600, height: 208, left: 58, right: 586, top: 10, bottom: 166 };
 
 function plot(description, xTitle, ...children) {
   return svg("svg.plot", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, role: "img", "aria-label": description },
@@ -48,7 +48,7 @@ function roofline(kernel) {
       range(x1 - x0 + 1).map((at) => gridColumn(x(10 ** (x0 + at)), number(10 ** (x0 + at), 9))),
       svg("path.line", { d: `M${PLOT.left} ${y(bandwidth * 10 ** x0)}L${x(ridge)} ${y(peak)}H${PLOT.right}` }),
       svg("g", { transform: `translate(${PLOT.left} ${y(bandwidth * 10 ** x0)}) rotate(${slope})` }, label(14, -7, `DRAM, ${bytes(bandwidth)}/s`)),
-      label(PLOT.right - 4, y(peak) + 15, `peak, ${amount(peak)}/s`, "end"),
+      label(PLOT.right - 4, y(peak) + 15, `peak${roof.name === "instructions" ? " for this mix" : ""}, ${amount(peak)}/s`, "end"),
       svg("path.drop", { d: `M${x(intensity)} ${y(ceiling)}V${y(rate)}` }),
       svg("circle.point", { cx: x(intensity), cy: y(rate), r: 6 }),
       label(x(intensity) + 10, y(rate) + 12, "this kernel", "title")),

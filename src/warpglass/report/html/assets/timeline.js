@@ -50,7 +50,9 @@ class Timeline {
         return { start, end: start + issue.pipe_hold, issue, opcode: code.opcode, slots: slotsOf(this.kernel, code) };
       }).sort((a, b) => a.start - b.start);
       const { vliw_slots: slots } = this.layout;
-      if (slots < 2 || name !== "alu") return [{ name, copy, schedulers, spans, lanes: pipe.lanes }];
+      // Of AMD's pipes, only those for vector arithmetic are lanes wide. The others' widths just set their pace.
+      const lanes = !this.layout.issues_by_pipe || name === "valu" ? pipe.lanes : null;
+      if (slots < 2 || name !== "alu") return [{ name, copy, schedulers, spans, lanes }];
       return VLIW_SLOTS.slice(0, slots).map((slot) => ({
         name: `VLIW slot ${slot}`, slot, copy, schedulers, lanes: pipe.lanes,
         spans: spans.flatMap((span) => span.slots.filter((each) => each.slot === slot).map(({ opcode }) => ({ ...span, opcode }))),
@@ -83,7 +85,7 @@ function layOut(timeline, scheduler) {
   const warpHeight = clamp(Math.floor(300 / sum(groups, ([, rows]) => rows.length)), 7, 22);
   let top = 20;
   const items = [...groups, ["Pipes", pipes]].filter(([, rows]) => rows.length).flatMap(([heading, rows]) => {
-    const height = rows === pipes ? clamp(Math.floor(180 / pipes.length), 12, 20) : warpHeight;
+    const height = rows === pipes ? clamp(Math.floor((480 - top) / pipes.length), 13, 20) : warpHeight;
     const title = { heading, top, height: 20 };
     top += 20 + rows.length * height;
     return [title, ...rows.map((row, at) => ({ row, top: title.top + 20 + at * height, height }))];
@@ -139,10 +141,10 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     const isChosen = block === state.block && row.warp === state.warp;
     const mark = isChosen ? "▶ " : "";
     const sharing = row.slot ? "" : row.schedulers?.length > 1 ? ", common" : showsAll ? ` ${row.schedulers?.[0]}` : "";
-    const texts = row.name ? [`${row.name}${sharing} (${row.lanes} lanes)`, row.name + sharing, row.name]
+    const texts = row.name ? [row.name + sharing + (row.lanes ? ` (${row.lanes} lanes)` : ""), row.name + sharing, row.name]
       : block == null ? [] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
     if (rowHeight >= 9 || isChosen) {
-      write(texts, 6, top + rowHeight / 2, GUTTER - 8, isChosen ? "accent" : "muted", clamp(rowHeight, 9, 11), isChosen ? 700 : 400);
+      write(texts, 6, top + rowHeight / 2, GUTTER - 8, isChosen ? "accent" : "muted", clamp(rowHeight, 9, 11));
     }
   }
 

@@ -13,7 +13,7 @@ function adviceCard(kernel, advice, rank) {
     h("p", finding),
     line != null && kernel.lines[line].text && h("code.quote", kernel.lines[line].text),
     is_worthwhile && h("p", change),
-    h(".controls.foot", link(`advice-${rank}`, "Show me →", target), advice.speedup != null && note(`Simulated again with ${premise}.`)),
+    h(".foot", advice.speedup != null && note(`Simulated again with ${premise}.`), link(`advice-${rank}`, "Show me →", target)),
   );
 }
 
