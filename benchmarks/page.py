@@ -69,16 +69,22 @@ def measure(kernel, grid, block, n, elements, repeats):
 
 
 def open_seconds(tab, file):
-    """Until the verdict is drawn, and the longest that any other view then takes."""
+    """Until the verdict is drawn, by the clock and in the page's CPU time. Then the worst view's."""
+    tools = tab.context.new_cdp_session(tab)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def busy():
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "TaskDuration")
+
     start = time.perf_counter()
     tab.goto(file.as_uri())
     tab.wait_for_selector("main")
-    marks = [start, time.perf_counter()]
+    elapsed, marks = time.perf_counter() - start, [busy()]
     for view in VIEWS[1:]:
         show(tab, view)
-        marks.append(time.perf_counter())
-    first, *others = np.diff(marks)
-    return first, max(others)
+        marks.append(busy())
+    return elapsed, marks[0], np.diff(marks).max()
 
 
 def main():
@@ -92,21 +98,24 @@ def main():
             name, *launch, _ = LAUNCHES["SGEMM, 384 cubed"]
             measure(module.kernel(name), *launch, 1)[0].to_html(file)
             tab.goto(f"{file.as_uri()}#cycles")
-            tab.fill("[data-key=time]", "500")
+            tab.fill("[data-key=time]", "640")
             tab.click("[data-key=next-issue]")
-            shot = tab.screenshot(clip={"x": 0, "y": 0, "width": LAPTOP["width"], "height": 700})
-            Image.open(io.BytesIO(shot)).quantize(256, Image.Quantize.FASTOCTREE).save(picture, optimize=True)
+            shot = tab.screenshot(clip={"x": 0, "y": 0, "width": LAPTOP["width"], "height": 724})
+            Image.open(io.BytesIO(shot)).quantize(256).save(picture, optimize=True)
             return
-        print("| Launch | Profile | Recording adds | Rendering adds | Page | Opens in | Slowest view |")
-        print("|---|---|---|---|---|---|---|")
+        print(
+            "| Launch | Profile | Recording adds | Rendering adds | Page | Opens in | CPU to open | Slowest view |"
+        )
+        print("|---|---|---|---|---|---|---|---|")
         for title, (name, *launch) in LAUNCHES.items():
             profile, (plain, recorded, rendering) = measure(module.kernel(name), *launch)
             size = len(profile.to_html(file).encode())
-            opening, slowest = open_seconds(tab, file)
+            tab.goto("about:blank")
+            elapsed, opening, slowest = open_seconds(tab, file)
             print(
                 f"| {title} | {1e3 * recorded:,.1f} ms | {1e3 * (recorded - plain):.1f} ms "
                 f"| {1e3 * rendering:.1f} ms ({rendering / recorded:.1%}) | {size / 1e6:.2f} MB "
-                f"| {opening:.2f} s | {slowest:.2f} s |",
+                f"| {elapsed:.2f} s | {opening:.2f} s | {slowest:.2f} s |",
                 flush=True,
             )
 

@@ -9,9 +9,19 @@ from warpglass.report import amd_entries
 from warpglass.report.results import Divergence, Group, Kind, Result, culprit
 from warpglass.report.sections import Section
 from warpglass.report.terms import translate
-from warpglass.report.words import STALL_MEANINGS, count, duration, gain, percent, place, ratio, series, size
+from warpglass.report.words import (
+    STALL_MEANINGS,
+    count,
+    duration,
+    gain,
+    limiter,
+    percent,
+    place,
+    ratio,
+    series,
+    size,
+)
 
-_SLOTS = {"warps": "warp slots", "blocks": "block slots"}
 _MOST_BARS = 5
 _LONGEST_SOURCE = 100
 _LEAST_SHARE = 0.02  # Smaller shares get no bar.
@@ -98,14 +108,14 @@ def _launch(result: Result) -> Iterator[Entry]:
 
 def _occupancy(result: Result) -> Iterator[Entry]:
     occupancy, metrics = result.occupancy, result.metrics
-    limiter = _SLOTS.get(occupancy.limiter, occupancy.limiter)
     registers = metrics["launch__registers_per_thread"]
     rounded = ", rounded up" * (registers * prod(result.block) != occupancy.registers_per_block)
     yield Entry(
         "Occupancy",
         "counted",
         f"{percent(occupancy.theoretical)} in theory ({count(occupancy.blocks_per_sm, 'block')}, "
-        f"{occupancy.warps_per_sm} of {result.board.max_warps_per_sm} warps per SM), limited by {limiter}. "
+        f"{occupancy.warps_per_sm} of {result.board.max_warps_per_sm} warps per SM), "
+        f"limited by {limiter(result)}. "
         f"A block takes {occupancy.registers_per_block:,} registers "
         f"({registers} per thread{rounded}) and {_shared_use(result)}.{amd_entries.registers(result)}",
     )

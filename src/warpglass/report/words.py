@@ -136,6 +136,12 @@ def limit(result: Result) -> str:
     return printable(translate(titles.get(result.limited_by, result.limited_by), result.board.isa))
 
 
+def limiter(result: Result) -> str:
+    """The resource that caps occupancy."""
+    name = result.occupancy.limiter
+    return {"warps": "warp slots", "blocks": "block slots"}.get(name, name)
+
+
 def place(code: Counters) -> str:
     if code.line is None:
         return f"instruction {code.address:#06x}" if isinstance(code, Instruction) else "(no line)"

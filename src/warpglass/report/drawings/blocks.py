@@ -6,10 +6,9 @@ import numpy as np
 
 from warpglass.report.drawings.focus import Focus, Row
 from warpglass.report.drawings.rows import NO_THREAD, warp_rows
-from warpglass.report.words import count
+from warpglass.report.words import count, limiter
 
 _MOST_SMS, _MOST_NAMED, _COLUMNS = 8, 6, 48
-_SLOTS = {"warps": "warp slots", "blocks": "block slots"}
 
 
 def draw_blocks(focus: Focus) -> Iterator[str]:
@@ -19,7 +18,7 @@ def draw_blocks(focus: Focus) -> Iterator[str]:
     yield focus.say(
         f"{count(result.blocks, 'block')} on {result.sms_used} of {count(sms, 'SM')}, "
         f"in {count(waves, 'wave')}. An SM holds {fit.blocks_per_sm} at once, "
-        f"limited by {_SLOTS.get(fit.limiter, fit.limiter)}."
+        f"limited by {limiter(result)}."
     )
     yield ""
     chosen = table.where(table["block"] == focus.block).rows()

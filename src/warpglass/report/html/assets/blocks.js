@@ -44,7 +44,7 @@ function residencyCurve(stretch) {
 function chipMap(kernel, stretch, start) {
   const slots = kernel.occupancy.blocks_per_sm;
   const sms = kernel.sample ? greatest(kernel.placed, (row) => row.sm) + 1 : kernel.board.sm_count;
-  const isRoomy = sms * slots <= 160 && sms <= 40;
+  const isRoomy = sms * slots <= 256 && sms <= 20;
   const home = kernel.placement.get(state.block)?.sm;
   const seats = range(sms).map(() => range(slots).map(() => h("i")));
   let resident = [];
@@ -183,7 +183,7 @@ VIEWS.push({
       say`${count(blockCount, "block")} on ${count(board.sm_count, "SM")}, in ${count(Math.ceil(blockCount / wave), "wave")}`,
       say`An SM holds ${count(occupancy.blocks_per_sm, "block")} of this kernel at once, limited by ${limiter}. ` +
         say`So the GPU holds ${number(wave)}: one wave. When a block ends, the next in line takes its slot. Click a block to look inside.`,
-      kernel.sample && say` This is a prediction, and only its sample of blocks is drawn.`);
+      kernel.sample && say` This is a prediction, so the blocks, waves and cycles below are those of its sample.`);
     const limits = card(say`What limits an SM to ${count(occupancy.blocks_per_sm, "block")}`, occupancyLimits(kernel));
     if (!kernel.placed.length) return [opening, h(".columns.wide-left", notRecorded(say`record of its blocks`), limits)];
 
@@ -204,7 +204,7 @@ VIEWS.push({
       h(".columns.wide-left",
         h(".stack",
           card(null,
-            h(".controls", h("h3", "The whole GPU"), stretches.length > 1 && [note(say`Recorded blocks`), stretches.map(pick)]),
+            h(".controls", h("h3", kernel.sample ? say`The sample, on ${count(kernel.sample.sms, "SM")}` : "The whole GPU"), stretches.length > 1 && [note(say`Recorded blocks`), stretches.map(pick)]),
             chipMap(kernel, stretch, time)),
           isTall && limits),
         h(".stack", row ? [

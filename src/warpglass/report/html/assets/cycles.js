@@ -85,7 +85,7 @@ VIEWS.push({
     const home = (timeline.warps.find(isOwn) ?? timeline.warps[0])?.scheduler ?? 0;
     const showsAll = layout.schedulers > 1 && (camera.showsAll ?? timeline.warps.length <= 20);
     const plan = layOut(timeline, showsAll ? null : home);
-    const schedulers = showsAll ? range(layout.schedulers) : [home];
+    const { schedulers } = plan;
     const shown = timeline.issues.filter((issue) => schedulers.includes(issue.scheduler));
     const pairs = timeline.warps.flatMap((row) => row.spans.filter((span) => span.issues?.length > 1 && schedulers.includes(row.scheduler)));
 
@@ -160,7 +160,9 @@ VIEWS.push({
             layout.schedulers > 1 &&
               dropdown("scheduler", "Scheduler", [...choices, ["all", "All schedulers"]], showsAll ? "all" : home, showScheduler)),
           canvas,
-          familyLegend()),
+          familyLegend(),
+          schedulers.length < layout.schedulers && plan.items.some(({ row }) => row?.schedulers?.length > 1) &&
+            note("A common pipe also takes other schedulers' instructions, which are pale and in brackets.")),
         story),
     ];
   },

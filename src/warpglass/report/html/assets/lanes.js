@@ -50,7 +50,7 @@ function maskRow(kernel, issue, isFirstOfLine, event) {
   const scalar = isScalar(kernel, code);
   return h(`.row.mask.${line === state.line ? "marked" : ""}.${isFirstOfLine ? "first" : ""}`,
     h("span.number", number(issue.time)),
-    h("span.text.source", { title: kernel.lines[line].text }, isFirstOfLine && [h("b", code.line ?? ""), " ", kernel.lines[line].text]),
+    h("span.text.source", { title: kernel.lines[line].text }, isFirstOfLine && [h("b", code.line ?? ""), " ", h("span", kernel.lines[line].text)]),
     h("span.text", { title: code.text }, code.text),
     scalar ? h("span.scalar", say`scalar: once for the whole warp`) : h("span.lanes", range(kernel.width).map(lane)),
     h("span.number", !scalar && countLanes(issue.enabled)),

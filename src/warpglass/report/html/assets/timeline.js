@@ -19,7 +19,8 @@ class Timeline {
     const waitsAt = groupBy(trace.waits, (wait) => wait.place);
     const places = [...new Set([...issuesAt.keys(), ...waitsAt.keys()])].sort((a, b) => a - b);
     this.warps = places.map((place) => this.warpRow(place, issuesAt.get(place) ?? [], waitsAt.get(place) ?? []));
-    this.pipes = Object.entries(layout.pipes).flatMap(([name, pipe]) => this.pipeRows(name, pipe));
+    const busiest = [...groupBy(this.issues.filter((issue) => issue.pipe), (issue) => issue.pipe)].sort((a, b) => b[1].length - a[1].length);
+    this.pipes = busiest.flatMap(([name, uses]) => this.pipeRows(name, layout.pipes[name], uses));
   }
 
   warpRow(place, issues, waits) {
@@ -36,11 +37,10 @@ class Timeline {
       spans.push({ start: time, end: time + layout.issue_interval, reason: "selected", block: together[0].block, issues: together });
     }
     spans.sort((a, b) => a.start - b.start);
-    return { spans, warp: place % kernel.blockWarps, scheduler: issues[0]?.scheduler ?? place % layout.schedulers };
+    return { spans, tenants, warp: place % kernel.blockWarps, scheduler: issues[0]?.scheduler ?? place % layout.schedulers };
   }
 
-  pipeRows(name, pipe) {
-    const uses = this.issues.filter((issue) => issue.pipe === name);
+  pipeRows(name, pipe, uses) {
     const copies = [...groupBy(uses, (issue) => Math.floor(issue.scheduler / pipe.schedulers))].sort((a, b) => a[0] - b[0]);
     return copies.flatMap(([copy, issues]) => {
       const schedulers = range(pipe.schedulers).map((at) => copy * pipe.schedulers + at);
@@ -68,7 +68,7 @@ function spanAt(row, time) {
 
 function paletteOf(element) {
   const probe = element.parentNode.appendChild(h("i"));
-  const names = ["ink", "muted", "rule", "card", "well", "accent", "on-fill", ...FAMILIES.map((family) => family.name)];
+  const names = ["ink", "muted", "rule", "card", "well", "accent", "tint", "on-fill", ...FAMILIES.map((family) => family.name)];
   const colours = names.map((name) => {
     probe.style.color = `var(--${name})`;
     return [name, getComputedStyle(probe).color];
@@ -90,10 +90,10 @@ function layOut(timeline, scheduler) {
     top += 20 + rows.length * height;
     return [title, ...rows.map((row, at) => ({ row, top: title.top + 20 + at * height, height }))];
   });
-  return { items, height: top + 2, showsAll: schedulers.length > 1 };
+  return { items, height: top + 2, schedulers };
 }
 
-function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zoom }, time) {
+function paintTimeline(canvas, timeline, { items, height, schedulers }, { left, zoom }, time) {
   const width = canvas.clientWidth;
   Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = canvas.getContext("2d");
@@ -119,13 +119,14 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     const room = Math.max(Math.min(xOf(span.end), width) - x - (zoom >= 4 ? 1 : 0), 0.75);
     const family = span.reason && familyOf(span.reason);
     const opcodes = span.issues?.map((issue) => timeline.kernel.instructions[issue.instruction].opcode);
-    box(family ? family.name : "accent", x, top, room, rowHeight - 1);
-    if (opcodes?.length > 1) box("card", x + 1, top + rowHeight - 4, Math.max(room - 2, 0), 1.5);
+    const isForeign = !family && !schedulers.includes(span.issue.scheduler);
+    box(family ? family.name : isForeign ? "tint" : "accent", x, top, room, rowHeight - 1);
     if (room < 7) return;
-    const texts = opcodes ? [opcodes.join(" + "), opcodes.length > 1 ? `${opcodes.length}` : family.letter]
-      : family ? [`${family.letter}  ${rowHeight < 11 ? "" : meaning(span.reason)}`, family.letter]
+    const texts = opcodes ? [opcodes.join(" + "), ...(opcodes.length > 1 ? ["dual", "2"] : [family.letter])]
+      : isForeign ? [`(${span.opcode})`]
+      : family ? [`${family.letter}  ${rowHeight < 14 ? "" : meaning(span.reason)}`, family.letter]
         : [say`${span.opcode}, warp ${span.issue.warp}`, span.opcode, span.opcode.replace(/^[sv]_/, "").split("_")[0]];
-    write(texts, x + 2, top + rowHeight / 2, room - 2, family && !opcodes ? "ink" : "on-fill", Math.min(rowHeight, 11), opcodes ? 700 : 400);
+    write(texts, x + 2, top + rowHeight / 2, room - 2, isForeign || (family && !opcodes) ? "ink" : "on-fill", Math.min(rowHeight, 11), opcodes ? 700 : 400);
   };
 
   for (const { row, heading, top, height: rowHeight } of items) {
@@ -137,12 +138,12 @@ function paintTimeline(canvas, timeline, { items, height, showsAll }, { left, zo
     for (let at = firstWhere(row.spans, (span) => span.end > left); xOf(row.spans[at]?.start) < width; at++) {
       paintSpan(row.spans[at], top, rowHeight);
     }
-    const block = row.name ? null : spanAt(row, time)?.block;
+    const block = row.name ? null : (spanAt(row, time) ?? row.tenants.find((each) => each.start <= time && time < each.end))?.block;
     const isChosen = block === state.block && row.warp === state.warp;
     const mark = isChosen ? "▶ " : "";
-    const sharing = row.slot ? "" : row.schedulers?.length > 1 ? ", common" : showsAll ? ` ${row.schedulers?.[0]}` : "";
+    const sharing = row.slot ? "" : row.schedulers?.length > 1 ? ", common" : schedulers.length > 1 ? ` ${row.schedulers?.[0]}` : "";
     const texts = row.name ? [row.name + sharing + (row.lanes ? ` (${row.lanes} lanes)` : ""), row.name + sharing, row.name]
-      : block == null ? [] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
+      : block == null ? [say`no warp`] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
     if (rowHeight >= 9 || isChosen) {
       write(texts, 6, top + rowHeight / 2, GUTTER - 8, isChosen ? "accent" : "muted", clamp(rowHeight, 9, 11));
     }
