@@ -123,13 +123,16 @@ def execute(subject: Subject, args: argparse.Namespace, launcher: Launcher) -> i
         return 0
 
     from warpglass.runtime import session
+    from warpglass.toolchain import compilers
 
     if subject.is_script:
         from warpglass.runtime.python import script
 
         start = partial(script.run, subject.files[0])
     else:
-        program = _program(subject.files, subject.compiler_options, launcher.gpu.device.target, args.compiler)
+        target = launcher.gpu.device.compiler_target
+        launcher.gpu.route = compilers.route_for(args.compiler, launcher.gpu.route, target)
+        program = _program(subject.files, subject.compiler_options, target, args.compiler)
         start = partial(session.run, program)
     if not subject.has_own_gpus:
         board = launcher.gpu.device.name

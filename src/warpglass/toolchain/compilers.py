@@ -31,6 +31,11 @@ def choose(compiler: str | None, language: str, target: str) -> str:
     return compiler or ("nvidia" if language == "cuda" and not is_amd and wheels.are_installed() else "clang")
 
 
+def route_for(compiler: str | None, route: str | None, target: str) -> str | None:
+    """Whoever asks for clang gets none of NVIDIA's tools, unless they ask for its assembler too."""
+    return route or ("ptx" if compiler == "clang" and target.startswith("sm_") else None)
+
+
 def compile(
     source: str | Path,
     target: str,
@@ -52,4 +57,4 @@ def compile(
         file = file.with_suffix(_SUFFIXES[found])
     else:
         text, folder = staging.read_text(file), file.parent
-    return Source(Unit(file, text, folder, found, target, options), route)
+    return Source(Unit(file, text, folder, found, target, options), route_for(compiler, route, target))

@@ -1,9 +1,13 @@
 import pytest
 
-# One board for each of clang's back ends, and for each generation that our headers treat apart.
-BOARDS = ["h100", "hd5650m"]
 
-
-@pytest.fixture(params=BOARDS)
+@pytest.fixture(params=["gtx480", "mi210", "hd5650m"])
 def board(request, gpu_named):
+    """One for each of clang's back ends."""
     return gpu_named(request.param)
+
+
+@pytest.fixture
+def terascale(gpu_named):
+    """For code that is the same on every target. This one has the fewest instructions to build it from."""
+    return gpu_named("hd5650m")

@@ -7,11 +7,17 @@ import numpy as np
 import pytest
 
 import warpglass as wg
+from warpglass.toolchain import kernels
 from warpglass.workloads import WORKLOADS
 
 INTRINSICS = Path(__file__).with_name("intrinsics.cu")
 RESULTS = {"integers": "i8", "reals": "f8", "halves": "f4", "warps": "i8", "atomics": "i8", "directed": "f8"}
-BOARDS = ["h100"]
+BOARDS = ["h100", "mi210"]
+
+
+@pytest.fixture(scope="module")
+def by_nvidia(h100):
+    return h100.load(kernels.build(INTRINSICS, "sm_90"))
 
 
 @pytest.fixture(scope="module")
@@ -22,19 +28,19 @@ def by_clang(gpu_named):
     )
 
 
-@pytest.mark.parametrize(("name", "kernel"), [*product(BOARDS, list(RESULTS)[:-1]), ("h100", "directed")])
-def test_the_device_library_agrees_with_nvidias(h100, compiled, by_clang, name, kernel):
+@pytest.mark.parametrize(("name", "kernel"), [*product(BOARDS, list(RESULTS)[:-1]), ("h100", "directed"), ("hd7970", "halves")])
+def test_the_device_library_agrees_with_nvidias(by_nvidia, by_clang, name, kernel):
     rng = np.random.default_rng(0)
     given = rng.integers(0, 1 << 32, 192, np.uint32), rng.uniform(-10, 10, 128).astype(np.float32)
     ours, theirs = np.zeros((2, 64, 128), RESULTS[kernel])
     by_clang(name).kernel(kernel).run(1, 64, (ours, *given))
-    compiled(h100, INTRINSICS).kernel(kernel).run(1, 64, (theirs, *given))
+    by_nvidia.kernel(kernel).run(1, 64, (theirs, *given))
     agrees = np.isclose(ours, theirs, 3e-6, 0) if kernel == "reals" else ours == theirs
     assert theirs.any()
     assert np.flatnonzero(~agrees.all(0)).tolist() == []
 
 
-@pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.parametrize("name", ["gtx680", "hd7970"])
 def test_reductions_and_scans_agree_with_numpy(gpu_named, name):
     workloads = [each for each in WORKLOADS.values() if each.source.stem == "reductions"]
     module = gpu_named(name).compile(workloads[0].source, compiler="clang")
@@ -77,12 +83,12 @@ def test_textures_and_surfaces(h100):
     }"""
     out, surface = np.zeros(2, np.float32), h100.surface(np.int16([[1, -2], [3, 4]]))
     image = h100.texture(np.float32([[1, 2], [3, 4]]))
-    h100.compile(source, compiler="clang").kernel("k").run(1, 1, (out, image, surface))
+    h100.compile(source, compiler="clang", route="sass").kernel("k").run(1, 1, (out, image, surface))
     assert out.tolist() == [4, 4]
     assert surface.read().tolist() == [[1, -2], [-2, 4]]
 
 
-@pytest.mark.parametrize(("name", "width"), [("h100", 32)])
+@pytest.mark.parametrize(("name", "width"), [("h100", 32), ("mi210", 64), ("rx7900xtx", 32)])
 def test_hip_sees_the_whole_wavefront(gpu_named, name, width):
     source = """#include <hip/hip_runtime.h>
     __global__ void k(float4 *out, unsigned long long *lanes) {
@@ -95,3 +101,26 @@ def test_hip_sees_the_whole_wavefront(gpu_named, name, width):
     gpu_named(name).compile(source, language="hip").kernel("k").run(1, 64, (out, lanes))
     assert (out == np.add([2, 4, 6, 8], width)).all()
     assert lanes.tolist() == [2**width - 3] * 64
+
+
+@pytest.mark.parametrize(
+    ("name", "seen"), [("8800gtx", 100), ("gtx280", 130), ("rtx5090", 1200), ("hd7970", 600)]
+)
+def test_the_source_sees_the_boards_capability(gpu_named, name, seen):
+    module = gpu_named(name).compile("__global__ void k(int *x) { *x = __CUDA_ARCH__; }", compiler="clang")
+    x = np.zeros(1, np.int32)
+    module.kernel("k").run(1, 1, (x,))
+    assert (x[0], module.binary.isa) == (seen, "gcn" if name == "hd7970" else "ptx")
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "message"),
+    [
+        ("mi210", {"compiler": "nvidia"}, "only for NVIDIA's GPUs"),
+        ("mi210", {"language": "ptx"}, "an AMD GPU cannot run NVIDIA's ptx code"),
+        ("hd5650m", {}, "runs OpenCL but not CUDA"),
+    ],
+)
+def test_what_an_amd_board_does_not_take(gpu_named, name, settings, message):
+    with pytest.raises(wg.Unsupported, match=message):
+        gpu_named(name).compile("", **settings)

@@ -101,7 +101,7 @@ def rounded(value, dtype, mode):
     return {"rte": float(near), "rtn": below, "rtp": above, "rtz": below if value > 0 else above}[mode]
 
 
-def conversion_cases(mode, has_doubles):
+def conversion_cases(mode, real):
     whole = {"rte": round, "rtz": math.trunc, "rtp": math.ceil, "rtn": math.floor}[mode]
 
     def to_integer(type):
@@ -111,16 +111,15 @@ def conversion_cases(mode, has_doubles):
         return rounded(a, np.float32, mode)
 
     through_half = f"({{ ushort h; vstore_half_{mode}(a, 0, (half *)&h); vload_half(0, (half *)&h); }})"
-    reals = ["float", "double"] if has_doubles else ["float"]
     return [
         (f"convert_uchar4_sat_{mode}(a)", "float", "uchar", 4, to_integer("uchar")),
         (f"convert_int_sat_{mode}(a)", "float", "int", "", to_integer("int")),
-        (f"convert_long_sat_{mode}(a)", reals[-1], "long", "", to_integer("long")),
+        (f"convert_long_sat_{mode}(a)", real, "long", "", to_integer("long")),
         *(
             (f"convert_float_{mode}(a)", type, "float", "", to_float)
-            for type in ("int", "long", "ulong", reals[-1])
+            for type in ("int", "long", "ulong", real)
         ),
-        *((through_half, type, "float", "", lambda a: rounded(a, np.float16, mode)) for type in reals),
+        (through_half, real, "float", "", lambda a: rounded(a, np.float16, mode)),
     ]
 
 
@@ -132,7 +131,7 @@ def fused(a, b, c):
     return min(sides, key=lambda x: (abs(Fraction(x) - exact), np.float32(x).view(np.uint32) % 2))
 
 
-def test_integer_functions(board):
+def test_integer_functions(terascale):
     shapes = [("char", 4), ("ushort", ""), ("int", ""), ("uint", 2), ("long", ""), ("ulong", "")]
     cases = [case for shape in shapes for case in integer_cases(*shape)]
     cases += [
@@ -142,16 +141,16 @@ def test_integer_functions(board):
         ("convert_int_sat(a)", "ulong", "int", "", lambda a: saturated(a, "int")),
         ("shuffle2(a, a + 1, (uint2)(0, 1) | a & 2)", "uint", "uint", 2, lambda a: a + (a >> 1 & 1)),
     ]
-    assert disagreements(board, cases) == []
+    assert disagreements(terascale, cases) == []
 
 
-def test_conversions(board):
-    has_doubles = board.device.isa != "r600"
-    cases = [case for mode in ("rte", "rtz", "rtp", "rtn") for case in conversion_cases(mode, has_doubles)]
-    assert disagreements(board, cases) == []
+def test_conversions(terascale, gpu_named):
+    cases = [case for mode in ("rte", "rtz", "rtp", "rtn") for case in conversion_cases(mode, "float")]
+    assert disagreements(terascale, cases) == []
+    assert disagreements(gpu_named("gtx480"), conversion_cases("rtp", "double")) == []
 
 
-def test_exact_and_relational_functions(board):
+def test_exact_and_relational_functions(terascale):
     def finite(reference):
         return lambda a: reference(a) if math.isfinite(a) and a else None
 
@@ -188,18 +187,16 @@ def test_exact_and_relational_functions(board):
             lambda a, b, c: -(a < b or a > b) - 2 * math.isinf(c),
         ),
     ]
-    assert disagreements(board, cases) == []
+    assert disagreements(terascale, cases) == []
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_maths_is_within_the_specified_error(board, dtype):
-    if dtype == np.float64 and board.device.name != "h100":
-        pytest.skip("doubles take the same code on every target; the benchmark covers them")
-    errors = MATHS["errors"](board, dtype, 640)
+@pytest.mark.parametrize(("name", "dtype"), [("hd5650m", np.float32), ("h100", np.float64)])
+def test_maths_is_within_the_specified_error(gpu_named, name, dtype):
+    errors = MATHS["errors"](gpu_named(name), dtype, 640)
     assert {call: found for call, found in errors.items() if found[0] > MATHS["FUNCTIONS"][call][0]} == {}
 
 
-def test_functions_of_whole_vectors(board):
+def test_functions_of_whole_vectors(terascale):
     source = """kernel void k(global float4 *out, global const float4 *in, global const uint4 *masks) {
         float4 a = in[0], b = in[1];
         out[0] = cross(a, b);
@@ -211,7 +208,7 @@ def test_functions_of_whole_vectors(board):
         vstore3(b.wzy, 1, (global float *)&out[6]);
     }"""
     out, given = np.zeros((8, 4), np.float32), np.float32([[3, 4, 0, 1], [1, 2, 1, 7]])
-    board.compile(source, language="opencl").kernel("k").run(1, 1, (out, given, np.uint32([7, 0, 12, 1])))
+    terascale.compile(source, language="opencl").kernel("k").run(1, 1, (out, given, np.uint32([7, 0, 12, 1])))
     expected = [
         [4, -3, 2, 0],
         [18, 5e30, 3, 5],
@@ -246,7 +243,7 @@ def test_atomic_functions_give_the_old_value(board):
     assert out.tolist() == [[10, 15, 13, 14, 13, 40, -3, 12, 13, 11, 9, 9, 2]] * 2
 
 
-def test_strided_copies(board):
+def test_strided_copies(terascale):
     source = """kernel void k(global short *out, global const short *in) {
         local short kept[50];
         event_t event = async_work_group_strided_copy(kept, in, 50, 3, 0);
@@ -255,7 +252,7 @@ def test_strided_copies(board):
         wait_group_events(1, &event);
     }"""
     out, given = np.zeros((50, 2), np.int16), np.arange(150, dtype=np.int16)
-    board.compile(source, language="opencl").kernel("k").run(1, 16, (out, given))
+    terascale.compile(source, language="opencl").kernel("k").run(1, 16, (out, given))
     assert out.tolist() == [[3 * index, 0] for index in range(50)]
 
 

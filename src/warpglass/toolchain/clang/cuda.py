@@ -100,7 +100,7 @@ def _either_side(language: str, target: str, options: Sequence[str], host: Host)
         elif not _NO_EFFECT.fullmatch(word):
             raise CompileError(f"the option {word} is not known with compiler='clang'")
     contracts = chosen["-fmad"] == "true"
-    is_wide = language == "hip" and re.fullmatch(r"[a-z]+|gfx[6-9]..", target)
+    is_wide = language == "hip" and re.fullmatch(r"[a-z]+|gfx[6-9]..|.*:wave64", target)
     words = [
         *(
             "-std=c++17",

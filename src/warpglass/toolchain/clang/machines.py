@@ -49,15 +49,9 @@ def find(target: str) -> Machine:
     if target in _FIRST_GCN or re.fullmatch(r"gfx[0-9a-f]{3,4}(:wave64)?", target):
         processor, _, wave64 = target.partition(":")
         arguments = ("-triple", "amdgcn-amd-amdhsa", "-target-cpu", processor, "-mcode-object-version=5")
-        if re.fullmatch(
-            r"gfx1...", processor
-        ):  # The model keeps a work-group on one of RDNA's compute units.
-            arguments += (
-                "-target-feature",
-                "+cumode",
-                "-target-feature",
-                f"+wavefrontsize{64 if wave64 else 32}",
-            )
+        if re.fullmatch(r"gfx1...", processor):  # The model keeps a work-group on one compute unit.
+            arguments += ("-target-feature", "+cumode")
+            arguments += ("-target-feature", f"+wavefrontsize{64 if wave64 else 32}")
         # Hidden symbols need no global offset table. Before gfx9, subnormal floats cost speed.
         arguments += ("-fvisibility=hidden", "-fapply-global-visibility-to-externs")
         is_first = target in _FIRST_GCN or target.startswith("gfx6")

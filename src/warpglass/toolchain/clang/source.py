@@ -25,6 +25,7 @@ class Source:
         self.log = self._assembly.log
         self.binary = load(self._assembly, route)
         self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.
+        self._instances: dict[str, Assembly] = {}  # Of the templates that `binary` lacks, by mangled name.
         if self.log:
             logging.getLogger("warpglass").info("%s", self.log)
 
@@ -37,6 +38,14 @@ class Source:
             )
             self._found[name] = self._found.setdefault(found[1].name, found)
         return self._found[name]
+
+    def ptx_binary(self, name: str) -> tuple[Binary, KernelInfo] | None:
+        """As `find`, but in unoptimised PTX. None on an AMD GPU."""
+        binary, kernel = self.find(name)
+        if binary.isa not in ("sass", "ptx"):
+            return None
+        binary = ptx.unoptimised(load(self._instances.get(kernel.name, self._assembly), "ptx"))
+        return binary, binary.kernels[kernel.name]
 
     def parameters(self, name: str) -> tuple[Field, ...]:
         return self.find(name)[1].parameters
@@ -64,7 +73,10 @@ class Source:
         mangled = next((each for each in assembly.named if each in assembly.kernels), None)
         if mangled is None:
             raise unknown
-        binary = self.binary if mangled in self._assembly.kernels else load(assembly, self._route)
+        if mangled in self._assembly.kernels:
+            return self.binary, self.binary.kernels[mangled]
+        self._instances[mangled] = assembly
+        binary = load(assembly, self._route)
         return binary, binary.kernels[mangled]
 
 

@@ -26,7 +26,7 @@ static WG_BOTH WG_ONE closed(WG_FORMAT::One a, WG_ONE) { return a; }
 }  // namespace __wg_small
 
 #define WG_OPERATOR(T, sign, name) \
-    static WG_BOTH T operator sign(const T &a, const T &b) { return __wg_small::closed(__wg_small::opened(a) sign __wg_small::opened(b), a); } \
+    static WG_BOTH T operator sign(const T &a, const T &b) { WG_ROUNDS return __wg_small::closed(__wg_small::opened(a) sign __wg_small::opened(b), a); } \
     static WG_BOTH T &operator sign##=(T &a, const T &b) { return a = a sign b; } \
     static WG_BOTH T name(T a, T b) { return a sign b; }
 #define WG_COMPARISON(sign, name) \
@@ -83,7 +83,7 @@ static WG_BOTH float __high2float(WG_TWO a) { return a.y; }
 
 #define WG_FUSED(T, name) \
     static WG_FN T name(T a, T b, T c) { \
-        return __wg_small::closed(__builtin_elementwise_fma(__wg_small::opened(a), __wg_small::opened(b), __wg_small::opened(c)), a); \
+        WG_ROUNDS return __wg_small::closed(__builtin_elementwise_fma(__wg_small::opened(a), __wg_small::opened(b), __wg_small::opened(c)), a); \
     }
 #define WG_FUNCTION(name, single) \
     static WG_FN WG_ONE h##name(WG_ONE a) { return single(float(a)); } \

@@ -10,17 +10,22 @@ namespace __wg_small {
 
 template <class T> using IfNumber = typename std::enable_if<__is_arithmetic(T)>::type;
 
+// Where it may contract, LLVM also drops a rounding to 16 bits that is followed by a widening.
+#define WG_ROUNDS _Pragma("clang fp contract(off)")
+
 template <class Native> struct Format {
     typedef Native One;
     typedef Native Two __attribute__((ext_vector_type(2)));
     static WG_BOTH One open(unsigned short bits) { return __builtin_bit_cast(One, bits); }
-    static WG_BOTH float widen(unsigned short bits) { return open(bits); }
-    template <class T> static WG_BOTH unsigned short narrow(T x) { return __builtin_bit_cast(unsigned short, One(x)); }
+    static WG_BOTH float widen(unsigned short bits) { WG_ROUNDS return open(bits); }
+    template <class T> static WG_BOTH unsigned short narrow(T x) { WG_ROUNDS return __builtin_bit_cast(unsigned short, One(x)); }
 };
 typedef Format<_Float16> Half;
 typedef Format<__bf16> Brain;
 
 #else
+
+#define WG_ROUNDS
 
 template <class T> using IfNumber = typename std::enable_if<std::is_arithmetic<T>::value>::type;
 
