@@ -20,6 +20,7 @@ namespace cg = cooperative_groups;
     out += 128 * t
 #define PUT(...) *out++ = (__VA_ARGS__)
 
+#ifdef WITH_integers
 KERNEL(integers, long long) {
     START;
     const long long wide = (long long)a << 32 | b;
@@ -40,14 +41,16 @@ KERNEL(integers, long long) {
     PUT(__float_as_int(__double2float_rd(x * 0.1))); PUT(__double2hiint(x)); PUT(ilogbf(x)); PUT(std::signbit(x));
     PUT(__float_as_int(__fadd_rn(__fmul_rn(x, y), x))); PUT(__float_as_int(__fdiv_rn(x, y)));
 }
+#endif
 
-#ifndef __AMDGCN__
+#ifdef WITH_directed
 KERNEL(directed, double) {
     START;
     PUT(__fmaf_ru(x, y, x)); PUT(__fsub_rz(x, y)); PUT(__ddiv_rd(x, y)); PUT(__fsqrt_ru(x * x + 1)); PUT(__drcp_rz(x));
 }
 #endif
 
+#ifdef WITH_reals
 KERNEL(reals, double) {
     START;
     const float unit = x / 10.5f;
@@ -62,7 +65,9 @@ KERNEL(reals, double) {
     PUT(__expf(unit)); PUT(__logf(x + 12)); PUT(__cosf(unit)); PUT(__powf(x + 12, unit)); PUT(__fdividef(x, y));
     PUT(std::isinf(std::numeric_limits<float>::infinity() * x));
 }
+#endif
 
+#ifdef WITH_halves
 KERNEL(halves, float) {
     START;
     const half h = x, g = __float2half(y);
@@ -74,7 +79,9 @@ KERNEL(halves, float) {
     PUT(brain); PUT(brain * __nv_bfloat16(y)); PUT(__high2float(__hadd2(__floats2bfloat162_rn(x, y), {brain, brain})));
     PUT(__shfl_xor_sync(~0u, h, 1));
 }
+#endif
 
+#ifdef WITH_warps
 KERNEL(warps, long long) {
     START;
     const unsigned all = ~0u;
@@ -94,7 +101,9 @@ KERNEL(warps, long long) {
     PUT(part.size()); PUT(part.thread_rank()); PUT(part.shfl(a, 1)); PUT(part.ballot(a & 1));
     PUT(cg::reduce(part, 1ull * a, cg::plus<unsigned long long>())); PUT(cg::inclusive_scan(part, a));
 }
+#endif
 
+#ifdef WITH_atomics
 KERNEL(atomics, long long) {
     START;
     __shared__ unsigned words_of[64];
@@ -111,3 +120,4 @@ KERNEL(atomics, long long) {
     __syncthreads();
     PUT(sum);
 }
+#endif

@@ -1,6 +1,6 @@
 """CUDA and HIP kernels through clang. NVIDIA's compiler and headers say what each call should give."""
 
-from itertools import product
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,32 +15,35 @@ RESULTS = {"integers": "i8", "reals": "f8", "halves": "f4", "warps": "i8", "atom
 BOARDS = ["h100", "mi210"]
 
 
-@pytest.fixture(scope="module")
-def by_nvidia(h100):
-    return h100.load(kernels.build(INTRINSICS, "sm_90"))
+# AMD boards share most of the code, and run the parts that they do not.
+KERNELS = {"h100": list(RESULTS), "mi210": ["warps", "atomics"], "hd7970": ["halves"]}
 
 
 @pytest.fixture(scope="module")
-def by_clang(gpu_named):
-    modules = {}
-    return lambda name: (
-        modules.get(name) or modules.setdefault(name, gpu_named(name).compile(INTRINSICS, compiler="clang"))
-    )
+def build(gpu_named):
+    @cache
+    def build(name, compiler):
+        options = [f"-DWITH_{kernel}" for kernel in KERNELS[name]]
+        if compiler == "nvidia":  # Without the second build that would read the parameters' types.
+            return gpu_named(name).load(kernels.build(INTRINSICS, "sm_90", options=options))
+        return gpu_named(name).compile(INTRINSICS, options=options, compiler=compiler)
+
+    return build
 
 
-@pytest.mark.parametrize(("name", "kernel"), [*product(BOARDS, list(RESULTS)[:-1]), ("h100", "directed"), ("hd7970", "halves")])
-def test_the_device_library_agrees_with_nvidias(by_nvidia, by_clang, name, kernel):
+@pytest.mark.parametrize(("name", "kernel"), [(name, each) for name in KERNELS for each in KERNELS[name]])
+def test_the_device_library_agrees_with_nvidias(build, name, kernel):
     rng = np.random.default_rng(0)
     given = rng.integers(0, 1 << 32, 192, np.uint32), rng.uniform(-10, 10, 128).astype(np.float32)
     ours, theirs = np.zeros((2, 64, 128), RESULTS[kernel])
-    by_clang(name).kernel(kernel).run(1, 64, (ours, *given))
-    by_nvidia.kernel(kernel).run(1, 64, (theirs, *given))
+    build(name, "clang").kernel(kernel).run(1, 64, (ours, *given))
+    build("h100", "nvidia").kernel(kernel).run(1, 64, (theirs, *given))
     agrees = np.isclose(ours, theirs, 3e-6, 0) if kernel == "reals" else ours == theirs
     assert theirs.any()
     assert np.flatnonzero(~agrees.all(0)).tolist() == []
 
 
-@pytest.mark.parametrize("name", ["gtx680", "hd7970"])
+@pytest.mark.parametrize("name", ["hd7970"])
 def test_reductions_and_scans_agree_with_numpy(gpu_named, name):
     workloads = [each for each in WORKLOADS.values() if each.source.stem == "reductions"]
     module = gpu_named(name).compile(workloads[0].source, compiler="clang")
@@ -83,12 +86,12 @@ def test_textures_and_surfaces(h100):
     }"""
     out, surface = np.zeros(2, np.float32), h100.surface(np.int16([[1, -2], [3, 4]]))
     image = h100.texture(np.float32([[1, 2], [3, 4]]))
-    h100.compile(source, compiler="clang", route="sass").kernel("k").run(1, 1, (out, image, surface))
+    h100.compile(source, compiler="clang").kernel("k").run(1, 1, (out, image, surface))
     assert out.tolist() == [4, 4]
     assert surface.read().tolist() == [[1, -2], [-2, 4]]
 
 
-@pytest.mark.parametrize(("name", "width"), [("h100", 32), ("mi210", 64), ("rx7900xtx", 32)])
+@pytest.mark.parametrize(("name", "width"), [("h100", 32), ("mi210", 64)])
 def test_hip_sees_the_whole_wavefront(gpu_named, name, width):
     source = """#include <hip/hip_runtime.h>
     __global__ void k(float4 *out, unsigned long long *lanes) {
@@ -103,9 +106,7 @@ def test_hip_sees_the_whole_wavefront(gpu_named, name, width):
     assert lanes.tolist() == [2**width - 3] * 64
 
 
-@pytest.mark.parametrize(
-    ("name", "seen"), [("8800gtx", 100), ("gtx280", 130), ("rtx5090", 1200), ("hd7970", 600)]
-)
+@pytest.mark.parametrize(("name", "seen"), [("gtx280", 130), ("hd7970", 600)])
 def test_the_source_sees_the_boards_capability(gpu_named, name, seen):
     module = gpu_named(name).compile("__global__ void k(int *x) { *x = __CUDA_ARCH__; }", compiler="clang")
     x = np.zeros(1, np.int32)

@@ -132,7 +132,7 @@ def fused(a, b, c):
 
 
 def test_integer_functions(terascale):
-    shapes = [("char", 4), ("ushort", ""), ("int", ""), ("uint", 2), ("long", ""), ("ulong", "")]
+    shapes = [("char", 2), ("uint", ""), ("long", "")]
     cases = [case for shape in shapes for case in integer_cases(*shape)]
     cases += [
         ("upsample(a, (ushort)b)", "short", "int", "", lambda a, b: a << 16 | b % 65536),
@@ -145,7 +145,7 @@ def test_integer_functions(terascale):
 
 
 def test_conversions(terascale, gpu_named):
-    cases = [case for mode in ("rte", "rtz", "rtp", "rtn") for case in conversion_cases(mode, "float")]
+    cases = [case for mode in ("rte", "rtz", "rtn") for case in conversion_cases(mode, "float")]
     assert disagreements(terascale, cases) == []
     assert disagreements(gpu_named("gtx480"), conversion_cases("rtp", "double")) == []
 

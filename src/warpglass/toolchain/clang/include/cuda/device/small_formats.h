@@ -18,7 +18,14 @@ template <class Native> struct Format {
     typedef Native Two __attribute__((ext_vector_type(2)));
     static WG_BOTH One open(unsigned short bits) { return __builtin_bit_cast(One, bits); }
     static WG_BOTH float widen(unsigned short bits) { WG_ROUNDS return open(bits); }
-    template <class T> static WG_BOTH unsigned short narrow(T x) { WG_ROUNDS return __builtin_bit_cast(unsigned short, One(x)); }
+    template <class T> static WG_BOTH unsigned short narrow(T x) {
+        WG_ROUNDS
+        unsigned bits = __builtin_bit_cast(unsigned short, One(x));
+#if defined(__GFX6__) || defined(__GFX7__)  // These compute in float, and would round only what is stored.
+        __asm__("" : "+v"(bits));
+#endif
+        return bits;
+    }
 };
 typedef Format<_Float16> Half;
 typedef Format<__bf16> Brain;
