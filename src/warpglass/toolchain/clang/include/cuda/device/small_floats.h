@@ -98,10 +98,12 @@ WG_FUNCTION(rcp, 1 /) WG_FUNCTION(rsqrt, rsqrtf) WG_FUNCTION(sqrt, sqrtf)
 #undef WG_FUNCTION
 #undef WG_TO_INT
 
+#ifndef WG_COMPUTES_IN_FLOAT
 static WG_FN WG_ONE atomicAdd(WG_ONE *place, WG_ONE value) {
     return __wg::atomic_add((WG_FORMAT::One *)place, __wg_small::opened(value));
 }
 static WG_FN WG_TWO atomicAdd(WG_TWO *place, WG_TWO value) { return WG_TWO(atomicAdd(&place->x, value.x), atomicAdd(&place->y, value.y)); }
+#endif
 
 #endif
 

@@ -13,20 +13,30 @@ template <class T> using IfNumber = typename std::enable_if<__is_arithmetic(T)>:
 // Where it may contract, LLVM also drops a rounding to 16 bits that is followed by a widening.
 #define WG_ROUNDS _Pragma("clang fp contract(off)")
 
+#if defined(__GFX6__) || defined(__GFX7__)
+// For these, LLVM rounds a half only when it is stored, and cuts a bfloat16 short.
+#define WG_COMPUTES_IN_FLOAT
+template <class Native> struct Format {
+    typedef float One;
+    typedef float Two __attribute__((ext_vector_type(2)));
+    static WG_BOTH float widen(unsigned short bits) { return __builtin_bit_cast(Native, bits); }
+    static WG_BOTH One open(unsigned short bits) { return widen(bits); }
+    static WG_BOTH unsigned short narrow(float x) {
+        unsigned whole = __builtin_bit_cast(unsigned, x), bits = __builtin_bit_cast(unsigned short, _Float16(x));
+        if (__is_same(Native, __bf16)) return x != x ? 0x7fff : (whole + 0x7fff + (whole >> 16 & 1)) >> 16;
+        __asm__("" : "+v"(bits));
+        return bits;
+    }
+};
+#else
 template <class Native> struct Format {
     typedef Native One;
     typedef Native Two __attribute__((ext_vector_type(2)));
     static WG_BOTH One open(unsigned short bits) { return __builtin_bit_cast(One, bits); }
     static WG_BOTH float widen(unsigned short bits) { WG_ROUNDS return open(bits); }
-    template <class T> static WG_BOTH unsigned short narrow(T x) {
-        WG_ROUNDS
-        unsigned bits = __builtin_bit_cast(unsigned short, One(x));
-#if defined(__GFX6__) || defined(__GFX7__)  // These compute in float, and would round only what is stored.
-        __asm__("" : "+v"(bits));
-#endif
-        return bits;
-    }
+    template <class T> static WG_BOTH unsigned short narrow(T x) { WG_ROUNDS return __builtin_bit_cast(unsigned short, One(x)); }
 };
+#endif
 typedef Format<_Float16> Half;
 typedef Format<__bf16> Brain;
 
