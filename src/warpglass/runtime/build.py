@@ -135,6 +135,8 @@ def sort_flags(words: Sequence[str], target: str) -> Flags:
     ]
     if not flags.names.keys() & {"-G", "--device-debug"}:  # That has line information too.
         flags.common.append("-lineinfo")
+    if not flags.names.keys() & {"-g", "--debug"}:  # Lines for the host's calls.
+        flags.common.append("-Xcompiler=-g1")
     flags.common += ["-isystem", str(LIBRARY_HEADERS)]  # After the user's own.
     return flags
 
