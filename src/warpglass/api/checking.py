@@ -1,46 +1,78 @@
 """Sets a kernel up for the checker."""
 
+import logging
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from warpglass.api.supplied import Supplier
 from warpglass.checks.check import check_launch
 from warpglass.checks.ledger import Ledger
 from warpglass.checks.options import Options, Rules
 from warpglass.checks.sites import Sites
+from warpglass.engine.image import Executable, Image
 from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Allocation, Arena, DeviceMemory
-from warpglass.errors import KernelFault, LaunchError
+from warpglass.errors import CompileError, KernelFault, LaunchError, Unsupported
 from warpglass.records.binary import Field
 from warpglass.records.counters import Listed
+from warpglass.records.execution import HEAP_FUNCTIONS
 from warpglass.records.findings import Findings
-from warpglass.records.launch import Watch
-from warpglass.toolchain import declarations
+from warpglass.records.launch import LaunchShape, Watch
+from warpglass.toolchain import declarations, ptx
 
 if TYPE_CHECKING:
     from warpglass.api.kernel import Kernel
 
+_log = logging.getLogger("warpglass")
+_SUPPLIED = {*HEAP_FUNCTIONS, "vprintf", "__assertfail"}
+_VIRTUAL_TABLE = "_ZTV"
+
 
 class Examiner:
-    """`code` is what runs in `kernel`'s place: its PTX, if that can be had."""
-
-    def __init__(self, kernel: "Kernel", code: "Kernel") -> None:
-        self.code = code
+    def __init__(self, kernel: "Kernel") -> None:
         self._kernel = kernel
+        self._gpu = gpu = kernel.module.gpu
+        self._code = code = _from_ptx(kernel) or kernel.executable
+        self._supplier = Supplier(code.info, gpu.memory, code.image.binary.target)
         self._text: Callable[[str], str] = cache(lambda file: kernel.module.source_text(file) or "")
         self._rows: Callable[[str], list[str]] = cache(lambda file: self._text(file).split("\n"))
-        device, executable = kernel.module.gpu.device, code.executable
-        rules = Rules.of(
-            executable.image.binary.isa, kernel.module.language == "opencl", device.independent_threads
-        )
-        self._sites = Sites(executable, rules, self._excerpt)
+        is_opencl = kernel.module.language == "opencl"
+        rules = Rules(code.image.binary.isa, is_opencl, gpu.device.independent_threads)
+        self._sites = Sites(code, rules, self._excerpt)
 
     def examine(
-        self, execution: Execution, parameters: bytes, ledger: Ledger, options: Options, watch: Watch
+        self,
+        set_up: Callable[[LaunchShape, bytes], Execution],
+        shape: LaunchShape,
+        parameters: bytes,
+        watch: Watch,
+        options: Options,
     ) -> tuple[Findings, KernelFault | None]:
-        return check_launch(execution, parameters, self._fields, self._sites, ledger, options, watch)
+        """The limits and the occupancy are the kernel's own, whatever code runs in its place."""
+        gpu, own = self._gpu, set_up(shape, parameters)
+        shape = replace(own.shape, shared_bytes=int(shape.shared_bytes))
+        shape, parameters = self._supplier.complete(shape, self._repacked(parameters))
+        execution = Execution(self._code, gpu.device, gpu.workspace, shape, own.occupancy, parameters)
+        try:
+            return check_launch(execution, parameters, self._fields, self._sites, gpu.ledger, options, watch)
+        finally:
+            self._supplier.finish(watch.output)
+
+    def _repacked(self, parameters: bytes) -> bytes:
+        """Code for another vendor's GPU lays them out in another way."""
+        own, other = self._kernel.info, self._code.info
+        if self._code.image.binary.target.startswith("sm_") == self._gpu.device.target.startswith("sm_"):
+            return parameters
+        packed = bytearray(other.parameter_bytes)
+        hidden = [(field, other.hidden[name]) for name, field in own.hidden.items() if name in other.hidden]
+        for old, new in [*zip(own.parameters, other.parameters, strict=True), *hidden]:
+            size = min(old.type.size, new.type.size)
+            packed[new.offset : new.offset + size] = parameters[old.offset : old.offset + size]
+        return bytes(packed)
 
     def _excerpt(self, listed: Listed) -> str | None:
         rows = self._rows(listed.file) if listed.file else []
@@ -49,9 +81,12 @@ class Examiner:
     def _fields(self) -> Sequence[Field]:
         """A whole program's binary does not name its parameters, but its source does."""
         fields = self._kernel.parameters
+        if len(fields) == len(self._code.info.parameters):
+            pairs = zip(fields, self._code.info.parameters, strict=True)
+            fields = tuple(replace(field, offset=placed.offset) for field, placed in pairs)
         if self._kernel.module.has_source:
             return fields
-        program, name = self.code.executable.program, self._kernel.info.readable_name
+        program, name = self._code.program, self._kernel.info.readable_name
         files = dict.fromkeys(
             each.listed.file for each in program.instructions[program.entry :] if each.listed.file
         )
@@ -62,6 +97,46 @@ class Examiner:
         if len(fitting) != 1:
             return fields
         return [Field(name, field.offset, field.type) for name, field in zip(fitting[0], fields, strict=True)]
+
+
+def _from_ptx(kernel: "Kernel") -> Executable | None:
+    """The kernel as its PTX has it, unless there is none or only the machine code can run."""
+    own, images, name = kernel.executable.image, kernel.module.checked_images, kernel.info.name
+    try:
+        if own not in images:
+            images[own] = None
+            images[own] = _image_from_ptx(own, kernel.module.gpu.exact_tensor_sums)
+        image = images[own]
+        if image is None or name not in image.binary.kernels:
+            return None
+        code = Executable(image, image.binary.kernels[name])
+    except (Unsupported, CompileError) as error:
+        _log.debug("%s cannot be checked in PTX: %s", name, error)
+        return None
+    if own.binary.isa == "ptx":
+        return code
+    called = {each.listed.function for each in code.program.instructions if each.listed.opcode == "HOSTCALL"}
+    if code.refusals or not called <= _SUPPLIED:
+        _log.debug("%s cannot be checked in PTX: %s", name, {*code.refusals.values(), *called})
+        return None
+    return code
+
+
+def _image_from_ptx(own: Image, exact_tensor_sums: bool) -> Image | None:
+    binary = own.binary
+    found = binary if binary.isa == "ptx" else binary.ptx() if binary.ptx else None
+    if found is None:
+        return None
+    # The address of a function differs between the two, and the host may read one from a variable.
+    pointing = [
+        name
+        for name, variable in binary.variables.items()
+        if any(each.symbol not in binary.variables for each in variable.contents.relocations)
+    ]
+    if found is not binary and not all(name.startswith(_VIRTUAL_TABLE) for name in pointing):
+        return None
+    is_same_vendor = binary.isa in ("sass", "ptx")
+    return Image(ptx.unoptimised(found), own.memory, own if is_same_vendor else None, exact_tensor_sums)
 
 
 def leave_unwritten(memory: DeviceMemory, ledger: Ledger, views: Sequence[np.ndarray]) -> None:

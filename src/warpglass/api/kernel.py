@@ -74,7 +74,7 @@ class Kernel:
         self.info = info
         self._image = image
         self._gpu = module.gpu
-        self._supplier = Supplier(info, self._gpu.memory, self._gpu.device.target)
+        self._supplier = Supplier(info, self._gpu.memory, image.binary.target)
         # As cudaFuncSetAttribute sets them. `run` and `profile` opt in by themselves.
         self.max_dynamic_shared_bytes = max(self._gpu.device.shared_bytes_per_block - info.shared_bytes, 0)
         self.allows_large_clusters = False
@@ -160,7 +160,9 @@ class Kernel:
         options, ledger = Options.of(tools, seed, allow_same_value, suppress), self._gpu.ledger
         with self._packed(args) as parameters, ledger.for_one_launch():
             leave_unwritten(self._gpu.memory, ledger, uninitialized)
-            findings, fault = self._check(self._execution, shape, parameters, _watch(timeout), options)
+            findings, fault = self._examiner.examine(
+                self._execution, shape, parameters, _watch(timeout), options
+            )
         if fault and fault.kind == "timeout" and len(findings) == 1:
             raise fault
         if findings.unchecked:
@@ -175,7 +177,7 @@ class Kernel:
     ) -> tuple[Findings, KernelFault | None]:
         """`check`, with parameters that are already packed. It also gives a fault that ended the launch."""
         with self._gpu.lock:
-            return self._check(self._opted_in, shape, parameters, watch, options)
+            return self._examiner.examine(self._opted_in, shape, parameters, watch, options)
 
     def launch(self, shape: LaunchShape, parameters: bytes, watch: Watch = _UNWATCHED) -> None:
         """`run`, with parameters that are already packed."""
@@ -217,7 +219,7 @@ class Kernel:
     def _examiner(self) -> "Examiner":
         from warpglass.api.checking import Examiner
 
-        return Examiner(self, self.module.for_checking(self))
+        return Examiner(self)
 
     @contextmanager
     def _packed(self, args: Sequence[Any]) -> Iterator[bytes]:
@@ -252,22 +254,6 @@ class Kernel:
             self._supplier.finish(watch.output)
         if runner.execution.is_worth_keeping and not self._supplier.is_needed:
             self._last_launch = key, runner
-
-    def _check(
-        self,
-        set_up: Callable[[LaunchShape, bytes], Execution],
-        shape: LaunchShape,
-        parameters: bytes,
-        watch: Watch,
-        options: "Options",
-    ) -> tuple[Findings, KernelFault | None]:
-        """The limits and the occupancy are this kernel's, whatever code runs in its place."""
-        own, examiner = set_up(shape, parameters), self._examiner
-        execution = own.with_code(examiner.code.executable)
-        try:
-            return examiner.examine(execution, own.parameters, self._gpu.ledger, options, watch)
-        finally:
-            self._supplier.finish(watch.output)
 
     def _opted_in(self, shape: LaunchShape, parameters: bytes) -> Execution:
         execution = self._execution(shape, parameters, is_portable=not self.allows_large_clusters)

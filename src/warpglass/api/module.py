@@ -25,6 +25,7 @@ class Module:
         self.log = source.log if source else ""  # clang's warnings.
         self.has_source = source is not None
         self.language = source.language if source else None
+        self.checked_images: dict[Image, Image | None] = {}  # For each of its own, the one that `check` runs.
         self._kernels: dict[str, Kernel] = {}
         with gpu.lock:
             self._image = Image(binary, gpu.memory, None, gpu.exact_tensor_sums)
@@ -41,9 +42,6 @@ class Module:
                     image = Image(binary, self.gpu.memory, image, self.gpu.exact_tensor_sums)
             self._kernels[info.name] = Kernel(self, image, info)
         return self._kernels[info.name]
-
-    def for_checking(self, kernel: Kernel) -> Kernel:
-        return kernel
 
     def symbol(self, name: str) -> np.ndarray:
         """A __constant__ or __device__ variable as an array; of bytes, if its type is not known."""

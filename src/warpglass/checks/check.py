@@ -25,7 +25,7 @@ def check_launch(
     watch: Watch,
 ) -> tuple[Findings, KernelFault | None]:
     """Also gives the fault that ended the launch, if one did. `fields` is asked only to name a finding."""
-    run, fault = CheckedRun(execution, watch, sites, ledger, options), None
+    run, fault = CheckedRun(execution, parameters, watch, sites, ledger, options), None
     try:
         run.run()
     except KernelFault as error:

@@ -87,8 +87,7 @@ class Explainer:
 
     def _bad_access(self, problem: Problem, report: Report) -> Finding:
         address, size = self._namer.unranked(report.at), report.size
-        mark = self._sites.marks[report.instruction]
-        origin = int(mark["start"]) if problem == Problem.OUT_OF_BOUNDS else 0
+        origin = self._run.checker.marks[report.instruction].start if problem == Problem.OUT_OF_BOUNDS else 0
         array = self._namer.array_at(address, origin)
         if problem == Problem.UNINITIALIZED and array:
             address -= (address - array.start) % size

@@ -46,7 +46,13 @@ class CheckedRun(Runner):
     """All its tables are mapped for the worst case, and cost memory only where they are used."""
 
     def __init__(
-        self, execution: Execution, watch: Watch, sites: Sites, ledger: Ledger, options: Options
+        self,
+        execution: Execution,
+        parameters: bytes,
+        watch: Watch,
+        sites: Sites,
+        ledger: Ledger,
+        options: Options,
     ) -> None:
         launch, rules = execution.launch, sites.rules
         execution.use_table(sites.chain)
@@ -64,17 +70,17 @@ class CheckedRun(Runner):
             raise Unsupported(f"warpglass cannot check a launch of this kernel with {launch.blocks:,} blocks")
         self.checker = checker = Checker.new(
             handlers=execution.executable.table,
-            marks=sites.marks,
+            marks=sites.bounded(execution, parameters),
             sites=sites.table,
             block_shift=block_shift,
             time_shift=block_shift + block_bits,
             latest=(1 << time_bits) - 1,
             finds_races="racecheck" in options.tools,
-            lane_mask=63 * rules.tells_warp_syncs,
-            is_lockstep=rules.is_lockstep or not rules.tells_warp_syncs,
-            needs_all_threads=rules.is_opencl and not rules.is_sass,
+            lane_mask=63 * rules.is_ptx,
+            is_lockstep=rules.is_lockstep,
+            needs_all_threads=rules.is_opencl,
             allows_same_value=options.allows_same_value,
-            pads_loads=rules.is_sass,
+            pads_loads=not rules.is_ptx,
             keeps_readers=[
                 each or launch.cluster_blocks > 1 for each in (sites.has_flags, sites.has_handshakes)
             ],

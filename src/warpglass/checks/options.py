@@ -9,6 +9,13 @@ from warpglass.errors import Error
 from warpglass.records.findings import KINDS, TOOLS, Finding, Findings, Place
 
 _COMMENT = re.compile(r"(?://|/\*|#)\s*warpglass\s*:\s*ignore\b([\w\s,-]*)", re.IGNORECASE)
+_NOT_IN_MACHINE_CODE = (
+    "races between the lanes of one warp",
+    "races between an atomic and a plain access to shared memory",
+    "missing fences around flags and locks",
+    "divergent barriers and invalid masks",
+    "overruns from one shared or constant array into the next",
+)
 
 
 @dataclass(frozen=True)
@@ -66,24 +73,22 @@ def _suppression(place: str | int) -> tuple[tuple[str, ...], int]:
 
 @dataclass(frozen=True)
 class Rules:
-    """Of one kernel's language and machine code."""
+    """What follows from a kernel's language, its code and its GPU."""
 
-    tells_warp_syncs: bool  # Or else a warp counts as one thread.
-    is_lockstep: bool  # The hardware never lets a warp's lanes overtake each other.
+    isa: str
     is_opencl: bool
-    is_sass: bool
-    unchecked: tuple[str, ...]
+    has_independent_threads: bool
 
-    @classmethod
-    def of(cls, isa: str, is_opencl: bool, has_independent_threads: bool) -> "Rules":
-        is_sass = isa == "sass"
-        tells_warp_syncs = isa == "ptx" or (is_opencl and not is_sass)
-        unchecked = (
-            "races between the lanes of one warp",
-            "races between an atomic and a plain access to shared memory",
-            "a missing fence after a flag is read",
-            "divergent barriers and invalid masks",
-            "overruns from one shared or constant array into the next",
-        )
-        is_lockstep = not has_independent_threads and not is_opencl
-        return cls(tells_warp_syncs, is_lockstep, is_opencl, is_sass, unchecked if is_sass else ())
+    @property
+    def is_ptx(self) -> bool:
+        """In machine code a warp counts as one thread, since __syncwarp is gone."""
+        return self.isa == "ptx"
+
+    @property
+    def is_lockstep(self) -> bool:
+        """Whether code may rely on a warp's lanes keeping step."""
+        return not self.is_ptx or not (self.has_independent_threads or self.is_opencl)
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        return () if self.is_ptx else _NOT_IN_MACHINE_CODE

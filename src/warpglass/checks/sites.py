@@ -1,18 +1,20 @@
 """A kernel's instructions, as the checker's compiled code needs them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from warpglass.checks import flow
 from warpglass.checks.options import Rules
-from warpglass.checks.shadow.state import Action, Agent, Mark, Scope, Site
+from warpglass.checks.shadow.state import JOINS, Action, Agent, Mark, Scope, Site
 from warpglass.engine.handler_store import leaving_handler
 from warpglass.engine.image import Executable, place_of
+from warpglass.engine.launch import Execution
 from warpglass.native.structs import aligned_copy, table_of
 from warpglass.records.counters import Listed
-from warpglass.records.execution import Decoded, Event, Role, Semantics, WordKind
+from warpglass.records.execution import SHARED_WINDOW, Decoded, Event, Extent, Role, Semantics, WordKind
 
 _SCOPES = {"warp": Scope.BLOCK, "cta": Scope.BLOCK, "cluster": Scope.CLUSTER}
 _ACTIONS = {"fence": Action.FENCE, "commit": Action.COMMIT, "wait": Action.WAIT, "drain": Action.DRAIN}
@@ -20,6 +22,7 @@ _AGENTS = {"copies": Agent.COPIES, "bulk": Agent.BULK, "products": Agent.PRODUCT
 _QUIET_ROLES = (Role.PLAIN, Role.BRANCH, Role.SETUP)
 _UNTOLD = Semantics("access")
 _BARRIER_FLAGS = re.compile(r"\bbarrier\s*\(\s*CLK_(LOCAL|GLOBAL)_MEM_FENCE\s*\)")
+_LOAD = re.compile(r"^LD(?!S_|GSTS)|load|read", re.IGNORECASE)
 _MOST_GROUPS_LEFT = 63
 _LONGEST_GLANCE = 16  # Instructions from a load to the loop whose compare-and-swap it starts off.
 
@@ -33,16 +36,27 @@ class Sites:
         self._instructions = instructions = executable.program.instructions
         self._loops = flow.loops(instructions)
         told = [each.semantics for each in instructions if each.semantics]
-        has_fence = any(each.kind == "fence" and each.scope for each in told)
+        has_fence = any(each.kind == "fence" for each in told)
         # A volatile access is a relaxed atomic. But where nothing could make a flag of it, two are a race.
-        self._demotes_volatile = not any(map(self._polls, self._loops)) and (rules.is_sass or not has_fence)
-        orders = [each for each in told if each.order in ("release", "acq_rel", "sc") and each.scope]
+        self._demotes_volatile = not any(map(self._polls, self._loops)) and not (rules.is_ptx and has_fence)
+        # AMD's code does not show most fences. Where there may be a protocol, every atomic counts as one.
+        self._assumes_fences = rules.isa not in ("ptx", "sass") and (
+            not self._demotes_volatile
+            or any(each.role == Role.CACHE_CONTROL for each in instructions)
+            or any(_told(instructions[index]).compares for loop in self._loops for index in loop)
+        )
+        orders = [
+            each for each in told if each.order in ("release", "acq_rel", "sc") and each.kind == "access"
+        ]
         # Whether threads can order accesses other than by all meeting: in global, and in shared memory.
-        self.has_flags = has_fence or any(_scope(each) == Scope.DEVICE for each in orders)
+        self.has_flags = (
+            has_fence or self._assumes_fences or any(_scope(each) == Scope.DEVICE for each in orders)
+        )
         self.has_handshakes = self.has_flags or bool(orders) or executable.info.barriers > 1
 
         self.marks = table_of(Mark, len(instructions) + 1)
         self.instructions = [0]  # The first of each site.
+        self._extents: defaultdict[Extent, list[int]] = defaultdict(list)
         numbers: dict[object, int] = {}
         described: list[dict[str, int]] = [{}]
         stops = np.zeros(len(instructions) + 1, bool)
@@ -55,10 +69,15 @@ class Sites:
                 numbers[key] = len(described)
                 described.append(fields)
                 self.instructions.append(index)
+            if within := _told(decoded).within:
+                self._extents[within].append(index)
             mark = self.marks[index]
             mark["site"], mark["is_negated"] = numbers[key], decoded.guard_negated
             mark["guard"] = place_of(*decoded.guard) if decoded.guard else 0
             stops[index : index + 2] |= decoded.role not in _QUIET_ROLES or bool(fields["action"])
+        joins = flow.joins(instructions, executable.info.name) if rules.is_ptx else []
+        for number, (join, meetings) in enumerate(joins[: JOINS - 1], 1):
+            self.marks["join"][join], self.marks["awaited"][meetings], stops[join] = number, number, True
         self.table = table_of(Site, len(described))
         for row, fields in zip(self.table, described, strict=True):
             for name, value in fields.items():
@@ -66,22 +85,35 @@ class Sites:
         self.chain = aligned_copy(executable.table)
         self.chain["entry"][stops] = leaving_handler(Event.NONE)
 
+    def bounded(self, execution: Execution, parameters: bytes) -> np.ndarray:
+        """The marks, each with the array that it must stay in during one launch."""
+        marks, launch = self.marks.copy(), execution.launch
+        for (start, size, is_parameter), indexes in self._extents.items():
+            end = start + size
+            if is_parameter:
+                found = execution.memory.find(int.from_bytes(parameters[start : start + 8], "little"))
+                start, end = (found.address, found.address + found.size) if found else (0, 0)
+            elif not size:
+                start = SHARED_WINDOW + launch.shared_base + execution.executable.info.shared_bytes
+                end = SHARED_WINDOW + launch.shared_bytes
+            marks["start"][indexes], marks["end"][indexes] = start, end
+        return marks
+
     def _fields(self, index: int) -> dict[str, int]:
         decoded = self._instructions[index]
-        told = decoded.semantics or _UNTOLD
+        told = _told(decoded)
         flags = self.rules.is_opencl and _BARRIER_FLAGS.findall(self.excerpt(decoded.listed) or "")
         is_glance = self._is_glance(index)
-        is_proxy_fence = told.kind == "fence" and not told.scope
         return {
-            "action": Action.NONE if is_proxy_fence else _ACTIONS.get(told.kind, Action.NONE),
+            "action": _ACTIONS.get(told.kind, Action.NONE),
             "scope": Scope.DEVICE if is_glance else _scope(told),
-            "acquires": told.order in ("acquire", "acq_rel", "sc"),
-            "releases": told.order in ("release", "acq_rel", "sc"),
+            "acquires": self._assumes_fences or told.order in ("acquire", "acq_rel", "sc"),
+            "releases": self._assumes_fences or told.order in ("release", "acq_rel", "sc"),
             "is_demoted": told.order == "volatile" and self._demotes_volatile,
             "is_glance": is_glance,
             "compares": told.compares,
             "exchanges": told.exchanges,
-            "is_aligned": told.is_aligned,
+            "is_aligned": told.is_aligned and self.rules.is_ptx,
             "has_members": told.kind in ("collective", "warp_barrier"),
             "syncs_warp": told.kind == "warp_barrier",
             "skips_global": flags == ["LOCAL"],
@@ -93,11 +125,11 @@ class Sites:
     def _is_glance(self, index: int) -> bool:
         """The CUDA guide's own atomicAdd reads plainly, and then swaps in a loop until that read holds."""
         decoded = self._instructions[index]
-        if not _is_load(decoded) or (decoded.semantics or _UNTOLD).order != "weak":
+        if not _is_load(decoded) or _told(decoded).order != "weak":
             return False
         for later in range(index + 1, min(index + _LONGEST_GLANCE, len(self._instructions))):
             if _is_access(self._instructions[later]):
-                swaps = (self._instructions[later].semantics or _UNTOLD).compares
+                swaps = _told(self._instructions[later]).compares
                 return swaps and any(later in loop for loop in self._loops)
         return False
 
@@ -111,6 +143,10 @@ class Sites:
         return all(results.isdisjoint(each.words[1:]) for each in accesses)
 
 
+def _told(decoded: Decoded) -> Semantics:
+    return decoded.semantics or _UNTOLD
+
+
 def _scope(told: Semantics) -> Scope:
     return Scope.WEAK if told.order == "weak" else _SCOPES.get(told.scope or "", Scope.DEVICE)
 
@@ -120,8 +156,8 @@ def _is_access(decoded: Decoded) -> bool:
 
 
 def _is_load(decoded: Decoded) -> bool:
-    return decoded.role == Role.MEMORY and decoded.listed.opcode.upper().startswith("LD")
+    return decoded.role == Role.MEMORY and _LOAD.search(decoded.listed.opcode) is not None
 
 
 def _is_volatile(decoded: Decoded) -> bool:
-    return (decoded.semantics or _UNTOLD).order == "volatile"
+    return _told(decoded).order == "volatile"

@@ -35,7 +35,7 @@ _PLACES = {
 # Constant operands are not checked as they are read, so every bank has room for any offset.
 _BANK_ROOM = CONSTANT_BANK_BYTES + 64
 _EMPTY_BANK = zeroed(_BANK_ROOM)
-_COMPILER_NAMES = ("$", "__")  # Literals, which each binary numbers afresh.
+_COMPILER_NAMES = ("$", "__", "_ZTV")  # Literals and virtual tables, which differ from binary to binary.
 
 
 def place_of(kind: WordKind, number: int, width: int = NARROW) -> int:

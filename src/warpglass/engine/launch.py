@@ -155,14 +155,7 @@ class Execution:
                 regions=regions, region_count=len(self.memory), textures=textures, texture_slots=len(textures)
             )
 
-    def with_code(self, executable: Executable) -> "Execution":
-        """The same launch of another build of the kernel."""
-        if executable is self.executable:
-            return self
-        return Execution(executable, self.device, self.workspace, self.shape, self.occupancy, self.parameters)
-
     def _start(self, parameters: bytes) -> None:
-        self.parameters = parameters
         self.follow_memory()
         self.executable.image.refresh_constants()
         self._write_constants(parameters, self._local_bytes, next(self.workspace.launches))

@@ -1,6 +1,6 @@
 """Compiled device code, taken out of its container."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -98,3 +98,5 @@ class Binary:
     listings: Mapping[str, str]
     isa: str = "sass"  # Picks the front end. For "ptx", `image` is the text and there are no listings.
     options: tuple[str, ...] = ()  # For a front end that does an assembler's work, such as "-O0".
+    # Gives the PTX that machine code was assembled from, or raises an Error if there is none.
+    ptx: "Callable[[], Binary] | None" = field(default=None, compare=False, repr=False)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from enum import auto
-from typing import Any
+from typing import Any, NamedTuple
 
 from warpglass.records.counters import Index, Listed
 
@@ -166,6 +166,14 @@ class Schedule:
     writes: tuple[int, ...] = ()
 
 
+class Extent(NamedTuple):
+    """A variable, by its generic address; or the array that a kernel's parameter points into."""
+
+    start: int  # For a parameter, its offset among them.
+    size: int  # 0 for dynamic shared memory.
+    is_parameter: bool = False
+
+
 @dataclass(frozen=True)
 class Semantics:
     """What an instruction promises in the PTX memory model, for a front end whose code still tells."""
@@ -180,6 +188,8 @@ class Semantics:
     exchanges: bool = False  # One that writes the same, whatever it finds.
     groups: tuple[str, ...] = ()  # "copies" (cp.async), "bulk" or "products" (wgmma).
     groups_left: int = 0  # That a wait leaves in flight.
+    within: Extent | None = None  # What an access's address was computed from, if that is certain.
+    is_merged: bool = False  # The compiler made it of several from different lines. It may be a "branch".
 
 
 @dataclass(frozen=True)

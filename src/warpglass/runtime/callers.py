@@ -24,7 +24,7 @@ _FIXED_ADDRESS = b"\2\0"  # An ELF's type, if it is not position-independent.
 
 
 def _place(file: str | None, line: int | None, action: str) -> Place:
-    return Place(action, file, line, file and line and linecache.getline(file, line).strip() or None)
+    return Place(action, file, line, (file and line and linecache.getline(file, line).strip()) or None)
 
 
 class Callers:
@@ -53,7 +53,11 @@ class Callers:
         self._buffer = process.invoke("malloc", 8 * _DEEPEST)
         self._backtrace = process.invoke("dlsym", 0, process.string("backtrace"))
         self._executable, name = (folder / "exe").read_bytes(), os.readlink(os.fsencode(folder / "exe"))
-        starts = [row.partition(b"-")[0] for row in (folder / "maps").read_bytes().splitlines() if row.endswith(name)]
+        starts = [
+            row.partition(b"-")[0]
+            for row in (folder / "maps").read_bytes().splitlines()
+            if row.endswith(name)
+        ]
         self._base = int(starts[0], 16) if starts and self._executable[16:18] != _FIXED_ADDRESS else 0
 
     def _in_program(self, returns: Sequence[int], action: str) -> Place:
@@ -76,7 +80,10 @@ class Callers:
                 program = dwarf.line_program_for_CU(unit)
                 first = int(program["version"] < 5)  # Before that, files and folders count from 1.
                 folders = [b""] * first + list(program["include_directory"])
-                files = [os.fsdecode(os.path.join(folders[each.dir_index], each.name)) for each in program["file_entry"]]
+                files = [
+                    os.fsdecode(os.path.join(folders[each.dir_index], each.name))
+                    for each in program["file_entry"]
+                ]
                 place = "", 0
                 for state in filter(None, (each.state for each in program.get_entries())):
                     file = files[state.file - first]

@@ -3,6 +3,8 @@
 import pickle
 import struct
 import tempfile
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from warpglass import cache
@@ -47,7 +49,7 @@ def select(image: bytes, target: str, route: str | None = None) -> Binary:
         raise targets.NoCodeForTarget("the binary", target, tuple(sorted(held, key=targets.parse)))
     best = max(fitting, key=lambda code: (code.startswith("sm"), targets.parse(code)))
     if best.startswith("sm"):
-        return cubin.read(held[best])
+        return replace(cubin.read(held[best]), ptx=partial(select, image, target, "ptx"))
     return ptx.load(held[best].decode(errors="surrogateescape"), target, route, name=f"{best} PTX")
 
 

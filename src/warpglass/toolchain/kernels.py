@@ -76,7 +76,7 @@ class Source:
                 settings,
                 self._route == "ptx",
             )
-            self.binary = self._read(self._unit.compile(self._names)[0], self._route)
+            self.binary = self._read(self._unit.compile(self._names)[0], self._route, self._unit, self._names)
 
     def find(self, name: str) -> tuple[Binary, KernelInfo]:
         """A kernel by its name as written. A template that `binary` lacks comes in a Binary of its own."""
@@ -87,19 +87,6 @@ class Source:
                 found = self._instantiate(self._unit, name)
             self._instances[name] = self._instances.setdefault(found[1].name, found)
         return self._instances[name]
-
-    def ptx_binary(self, name: str) -> tuple[Binary, KernelInfo] | None:
-        """As `find`, but in unoptimised PTX. None if there is only a cubin."""
-        binary, kernel = self.find(name)
-        if binary.isa != "ptx" and self._unit:
-            expressions = self._expressions.get(kernel.name, self._names)
-            binary = self._read(replace(self._unit, is_virtual=True).compile(expressions)[0], "ptx")
-        elif binary.isa != "ptx" and self._ptx_name:
-            binary = ptx.read(self._text, self._settings.target, self._settings.ptxas, self._ptx_name)
-        elif binary.isa != "ptx":
-            return None
-        binary = ptx.unoptimised(binary)
-        return binary, binary.kernels[kernel.name]
 
     def parameters(self, name: str) -> tuple[Field, ...]:
         """A kernel's parameters, with their declared names and types where the compiler tells them."""
@@ -125,9 +112,12 @@ class Source:
             return staging.for_display(file, Path(file), self._text)
         return staging.for_display(file, self._unit.file if self._unit else None, self._text)
 
-    def _read(self, code: bytes, route: str) -> Binary:
+    def _read(self, code: bytes, route: str, unit: cuda.Unit, names: Sequence[str]) -> Binary:
+        def as_ptx() -> Binary:
+            return self._read(replace(unit, is_virtual=True).compile(names)[0], "ptx", unit, names)
+
         if route == "sass":
-            return cubin.read(code)
+            return replace(cubin.read(code), ptx=as_ptx)
         settings = self._settings
         return ptx.read(code.decode(errors="surrogateescape"), settings.target, settings.ptxas)
 
@@ -145,7 +135,7 @@ class Source:
             raise CompileError(f"cannot instantiate {name}{hint}\n{error}") from None
         if mangled in self.binary.kernels:
             return self.binary, self.binary.kernels[mangled]
-        binary = self._read(image, self._route)
+        binary = self._read(image, self._route, unit, [name])
         if mangled not in binary.kernels:
             raise self._unknown(name)
         self._expressions.setdefault(mangled, (name,))

@@ -4,6 +4,8 @@ import logging
 import re
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from warpglass import cache
@@ -34,7 +36,8 @@ def load(
 ) -> Binary:
     if choose_route(route, target) == "ptx":
         return read(text, target, options, name)
-    return cubin.read(assemble(text, target, options, name))
+    binary = cubin.read(assemble(text, target, options, name))
+    return replace(binary, ptx=partial(read, text, target, options, name))
 
 
 def read(text: str, target: str, options: Sequence[str] = (), name: str = "code.ptx") -> Binary:

@@ -38,25 +38,20 @@ def _report_divergence(checker: Checker, problem: int, stamp: int, other: int) -
 @compiled
 def arrive(checker: Checker, request: Request) -> None:
     """At Event.BARRIER."""
-    team, warp, number = checker.team, checker.warp, request.arguments[0]
+    team, number = checker.team, request.arguments[0]
     site = checker.marks[checker.instruction].site
     checker.strand.barrier = number
     team.instructions[number] = checker.instruction
     if request.arguments[2] == BarrierMode.ARRIVE:
         team.left[number] = join(checker.forest, team.left[number], published(checker, request.lanes))
     elif checker.sites[site].is_aligned and not request.arguments[1]:
-        lanes = request.lanes & warp.lane_mask
         stamp, first = new_stamp(checker, Agent.THREAD) + lowest_bit(request.lanes), team.arrivals[number]
         team.arrivals[number] = first if first else stamp
-        team.arrived[number] += count_bits(lanes)
+        team.arrived[number] += count_bits(request.lanes)
         if first and site_of(checker, first) != site:
             is_earlier = site < site_of(checker, first)  # That is the one which the others went round.
             pair = (stamp, first) if is_earlier else (first, stamp)
             _report_divergence(checker, Problem.OTHER_BARRIER, pair[0], pair[1])
-        elif checker.needs_all_threads and lanes and request.lanes & ~lanes:
-            absent = _as_thread(stamp, warp.index, lowest_bit(request.lanes & ~lanes))
-            present = _as_thread(stamp, warp.index, lowest_bit(lanes))
-            _report_divergence(checker, Problem.SKIPPED_BARRIER, present, absent)
 
 
 @compiled
@@ -77,7 +72,7 @@ def _check_attendance(checker: Checker, number: int) -> None:
 
 @compiled
 def pass_barriers(checker: Checker) -> None:
-    """Orders the warps that the engine has let go. Threads that have ended count as having come."""
+    """Orders the warps that the engine has let go. Threads that have ended come to a barrier for all."""
     launch, team, block = checker.worker.context.launch, checker.team, checker.warp.block
     while block.released:
         number, warps = strand_of(checker, lowest_bit(block.released)).barrier, 0
@@ -86,12 +81,14 @@ def pass_barriers(checker: Checker) -> None:
         warps &= block.released
         block.released &= ~warps
         _check_attendance(checker, number)
-        is_whole, time = warps == block.live_warps and not team.left[number], tick(checker)
+        is_counted = warp_of(launch, block, lowest_bit(warps)).barrier_threads != 0
+        met = warps if is_counted else warps | first_lanes(launch.block_warps) & ~block.live_warps
+        is_whole, time = met == first_lanes(launch.block_warps), tick(checker)
         start_gathering(checker)
         checker.gathered[0], team.left[number] = team.left[number], 0
         observers = 0
         for index in range(launch.block_warps):
-            if (warps | ~block.live_warps) >> index & 1:
+            if met >> index & 1:
                 strand = strand_of(checker, index)
                 observers |= strand.observers
                 gather(checker, strand, index, first_lanes(launch.width), warp_of(launch, block, index).live)

@@ -14,6 +14,7 @@ from warpglass.checks.shadow.state import (
     WRITES,
     Agent,
     Checker,
+    Problem,
 )
 from warpglass.native.primitives import compiled
 
@@ -125,8 +126,10 @@ def report(checker: Checker, problem: int, stamp: int, other: int, address: int)
             return
     checker.last_report = index
     found = checker.reports[index]
-    if index == checker.report_count:
-        checker.report_count += 1
+    # Of races, the one between the most distant threads tells what would mend them all.
+    is_wider = distance(checker, stamp, other) > distance(checker, found.stamp, found.other)
+    if index == checker.report_count or (problem == Problem.RACE and is_wider):
+        checker.report_count += int(index == checker.report_count)
         found.key, found.problem, found.stamp, found.other = key, problem, stamp, other
         found.instruction, found.at, found.size = checker.instruction, address, checker.size
     found.count += int(found.serial != checker.serial)

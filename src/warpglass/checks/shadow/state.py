@@ -75,7 +75,7 @@ SITE_SHIFT = 22
 SECTOR = 32
 MOST_STAMPS = 16  # That one cell keeps beside its last plain write.
 MOST_REPORTS = 1024
-JOINS = 8
+JOINS = 16
 FANOUT = 16
 DEEPEST = 16
 MEMO_SIZE = 1024
@@ -197,7 +197,7 @@ PENDING, COMPLETED = 0, 1
 
 
 class Report(Struct):
-    """A problem's first occurrence at a site, or at a pair of them."""
+    """One occurrence of a problem at a site, or at a pair of them."""
 
     key: int
     problem: int

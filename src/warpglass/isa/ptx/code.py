@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
+from warpglass.records.execution import Extent
+
 # Words below this one are not allocated: each is the register of its number. Calls and the engine's host
 # calls agree on these.
 FIRST_VIRTUAL = 1 << 12
@@ -62,6 +64,8 @@ class Origin(NamedTuple):
     text: str
     file: str | None
     line: int | None
+    within: Extent | None = None
+    is_merged: bool = False
 
 
 @dataclass(eq=False, slots=True)

@@ -182,7 +182,7 @@ class _Decoder:
         name, *modifiers = op.mnemonic.split(".")
         role = _role(op, declaration.role if declaration else Role.PLAIN, name)
         text = f"{op.mnemonic}  // {op.origin.text}"
-        listed = Listed(function, index * INSTRUCTION_BYTES, text, name, role == Role.BRANCH, *op.origin[1:])
+        listed = Listed(function, index * INSTRUCTION_BYTES, text, name, role == Role.BRANCH, *op.origin[1:3])
         guard = self._files.place(op.guard) if op.guard else None
         semantics = semantics_of(op)
         return Decoded(

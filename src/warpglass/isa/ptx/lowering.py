@@ -102,7 +102,7 @@ class Assembler:
     def _lower(self, name: str) -> Lowered:
         functions = self.module.functions
         has_ranks = self.version >= 90 and _CLUSTER_ADDRESSES.search(self.module.text) is not None
-        unit = Unit(self.module, self.layout, self.version, has_ranks)
+        unit = Unit(self.module, self.layout, self.version, not self.optimises, has_ranks)
         routines = {name: read_routine(unit, functions[name])}
         while True:
             targets = (
@@ -188,7 +188,8 @@ def _placed(operand: Operand, dynamic_shared: int) -> Operand:
 
 
 def _make_observable(routine: Routine) -> None:
-    """So that a driver sees every fence and every member mask."""
+    """So that a driver sees every fence and every member mask, and which atomics tell a thread nothing."""
+    read = {word for op in routine.ops() for word in op.reads()}
     for block in routine.blocks:
         ops = []
         for op in block.ops:
@@ -196,5 +197,7 @@ def _make_observable(routine: Routine) -> None:
                 ops.append(make("bar.warp.sync.observed.collective", [], op.sources[-1:], op.origin))
             elif (op.opcode in ("fence", "membar") or op.has("warp")) and not op.is_own:
                 op.modifiers += ("observed",)
+            elif op.opcode == "atom" and read.isdisjoint(op.writes()) and not op.has("acquire", "acq_rel"):
+                op.opcode, op.results = "red", []
             ops.append(op)
         block.ops = ops

@@ -1,5 +1,7 @@
 """What an operation promises in the PTX memory model."""
 
+from dataclasses import replace
+
 from warpglass.isa.ptx.code import Op, number_in
 from warpglass.isa.ptx.passes import effects
 from warpglass.records.execution import Semantics
@@ -10,8 +12,13 @@ _ACCESSES = effects.LOADS | effects.STORES | {"cp"}
 
 
 def semantics_of(op: Op) -> Semantics | None:
-    if op.is_own:
-        return None
+    told = None if op.is_own else _promised(op)
+    if op.origin.is_merged and (told or op.opcode in ("bra", "exit")):
+        return replace(told or Semantics("branch"), is_merged=True)
+    return told
+
+
+def _promised(op: Op) -> Semantics | None:
     order = next((name for name in _ORDERS if op.has(name)), None)
     scope = next((_SCOPES[name] for name in op.modifiers if name in _SCOPES), None)
     if op.opcode in ("fence", "membar"):
@@ -37,8 +44,18 @@ def semantics_of(op: Op) -> Semantics | None:
             else "relaxed"
         )
         return Semantics("access", order or default, scope or "cta")
+    within = op.origin.within
     if op.opcode in ("atom", "red"):
-        return Semantics("access", order or "relaxed", scope or "gpu", compares=op.has("cas"))
+        return Semantics(
+            "access",
+            order or "relaxed",
+            scope or "gpu",
+            compares=op.has("cas"),
+            exchanges=op.has("exch"),
+            within=within,
+        )
     if op.opcode in _ACCESSES or op.has("init", "mma_async"):
-        return Semantics("access", order or "weak", scope or ("sys" if order == "volatile" else None))
+        return Semantics(
+            "access", order or "weak", scope or ("sys" if order == "volatile" else None), within=within
+        )
     return None

@@ -76,6 +76,7 @@ class Instruction(NamedTuple):
     text_line: int  # In the PTX.
     file: str | None  # The innermost place outside the toolkit's headers, if there is one.
     line: int | None
+    is_made_up: bool = False  # It has no line of its own, and keeps the one before.
 
     @property
     def text(self) -> str:
@@ -264,6 +265,7 @@ def _body(module: Module, position: int, end: int, line: int) -> "list[Statement
     text = module.text
     scopes: list[list[Statement]] = [[]]
     place: tuple[str | None, int | None] = None, None
+    is_made_up = False
     places: dict[tuple[str, ...], tuple[str | None, int | None]] = {}
     while True:
         line, start = _next_line(text, position, line)
@@ -277,10 +279,12 @@ def _body(module: Module, position: int, end: int, line: int) -> "list[Statement
             guard = match["guard"] and "".join(match["guard"].split())
             operands = " ".join(match["operands"].split())
             source = place if module.files else (module.name, line)
-            scopes[-1].append(Instruction(guard, opcode, tuple(modifiers), operands, line, *source))
+            scopes[-1].append(
+                Instruction(guard, opcode, tuple(modifiers), operands, line, *source, is_made_up)
+            )
         elif match["place"]:
             key = tuple(match["place"].split())
-            file = module.files.get(key[0])
+            file, is_made_up = module.files.get(key[0]), key[1] == "0"
             if match["outer"] and (key[1] == "0" or is_toolkit_header(file or "")):
                 outer = tuple(match["outer"].split())
                 place = places.get(outer, (module.files.get(outer[0]), int(outer[1])))

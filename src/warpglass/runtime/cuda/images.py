@@ -115,4 +115,5 @@ def binary(cuda: Driver, image: bytes, jit: Jit) -> Binary:
             )
         if not targets.runs(target, held := cubin.outline(image).target):
             raise targets.NoCodeForTarget("the cubin", target, (held,))
-        return cubin.read(image)
+        text = cuda.offered_ptx.get(image)
+        return replace(cubin.read(image), ptx=(lambda: ptx.read(text(), target)) if text else None)

@@ -90,6 +90,7 @@ class Context:
         self.pools = {self.default_pool: Pool()}
         self.library_handles: dict[int, dict[str, int]] = {}  # Of cuBLAS and cuDNN, with their settings.
         self.meanwhile: Callable[[bool], bool] | None = None  # As in Watch, where the program can go on.
+        self.offered_ptx: dict[bytes, Callable[[], str]] = {}  # By the cubin that it was assembled to.
         self.clock = Clock()
         self.failure: Error | None = None
         self._threads: dict[int, Thread] = defaultdict(Thread)

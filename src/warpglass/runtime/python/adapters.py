@@ -10,7 +10,7 @@ from typing import Any
 from wrapt import patch_function_wrapper, register_post_import_hook
 
 from warpglass.errors import Unsupported
-from warpglass.runtime.python import source_lines, triton_timing
+from warpglass.runtime.python import ptx_offers, source_lines, triton_timing
 from warpglass.runtime.python.host import Host
 
 _GRID_SYNC = Path(__file__).with_name("grid_sync.cu")
@@ -31,7 +31,13 @@ def install(host: Host) -> None:
         "triton.runtime.autotuner": partial(triton_timing.sample_trials, host),
         "torch": partial(_for_torch, host),
     }
-    for module, adapt in adapters.items():
+    offers = {
+        "numba.cuda.codegen": partial(ptx_offers.for_numba, host),
+        "cuda.core._program": partial(ptx_offers.for_cuda_core, host),
+        "pycuda.compiler": partial(ptx_offers.for_pycuda, host),
+        "triton.compiler.compiler": partial(ptx_offers.for_triton, host),
+    }
+    for module, adapt in (*adapters.items(), *offers.items()):
         register_post_import_hook(adapt, module)
 
 

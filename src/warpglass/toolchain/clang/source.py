@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from warpglass.errors import CompileError
 from warpglass.records.assembly import Assembly, Signature
@@ -14,6 +15,8 @@ from warpglass.toolchain.clang import machines
 from warpglass.toolchain.clang.unit import Unit
 
 _READERS = {"gcn": "warpglass.toolchain.amdgcn", "r600": "warpglass.toolchain.r600"}
+_NAMES_AMD = re.compile(r"amdgcn|amdgpu|r600|__gfx", re.IGNORECASE)
+_CHECKED_TARGET = "sm_80"
 
 
 class Source:
@@ -24,6 +27,10 @@ class Source:
         self._assembly = unit.compile()
         self.log = self._assembly.log
         self.binary = load(self._assembly, route)
+        if unit.language == "opencl" and not self.binary.ptx and not _NAMES_AMD.search(unit.text):
+            # OpenCL C means the same on every GPU, and only PTX keeps its fences and its volatile accesses.
+            portable = replace(unit, target=_CHECKED_TARGET)
+            self.binary = replace(self.binary, ptx=lambda: load(portable.compile(), "ptx"))
         self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.
         self._instances: dict[str, Assembly] = {}  # Of the templates that `binary` lacks, by mangled name.
         if self.log:
@@ -87,7 +94,8 @@ def load(assembly: Assembly, route: str | None) -> Binary:
         binary = ptx.load(assembly.text, assembly.target, route, assembly.assembler_options)
     else:
         binary = importlib.import_module(_READERS[isa]).read(assembly)
-    return replace(binary, kernels=_Declared(binary.kernels, assembly.kernels))
+    as_ptx = partial(load, assembly, "ptx") if isa == "ptx" else None
+    return replace(binary, kernels=_Declared(binary.kernels, assembly.kernels), ptx=as_ptx)
 
 
 @dataclass(frozen=True)

@@ -85,4 +85,6 @@ def semantics_of(instruction: Instruction, role: Role) -> Semantics | None:
         return None
     if not re.search("load|store_[^r]|read|write", name) or "cmpst" in name:
         return Semantics("access", "relaxed", "gpu", compares="cmps" in name)
-    return Semantics("access", "volatile" if ("coherent", 1) in instruction.modifiers else "weak")
+    # In the LDS, volatile and plain accesses look alike.
+    may_be_volatile = name.startswith("ds_") or ("coherent", 1) in instruction.modifiers
+    return Semantics("access", "volatile" if may_be_volatile else "weak")

@@ -22,16 +22,15 @@ from warpglass.isa.ptx.code import (
 )
 from warpglass.isa.ptx.passes import effects
 from warpglass.isa.ptx.passes.flow import (
-    Dominators,
     Liveness,
     Loop,
     find_loops,
     insert_block,
     predecessors,
-    reached,
     tidy,
 )
 from warpglass.isa.ptx.reading.specials import PER_LANE
+from warpglass.records.graphs import Dominators, reached
 
 _ALL_LANES = Literal(0xFFFFFFFF)
 _SAME_IN_ALL_LANES = ("global", "shared", "const", "param")  # What a load finds at one address.

@@ -1,12 +1,11 @@
 """The shape of a routine: its order, dominators and loops, and which words are live where."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from warpglass.isa.ptx.code import FIRST_VIRTUAL, Block, Op, Routine
-
-Edges = Callable[[Block], Iterable[Block]]
+from warpglass.records.graphs import Dominators, reached
 
 
 def successors(block: Block) -> list[Block]:
@@ -19,53 +18,6 @@ def predecessors(blocks: Iterable[Block]) -> dict[Block, list[Block]]:
         for successor in block.successors:
             found[successor].append(block)
     return found
-
-
-def postorder(start: Block, edges: Edges) -> list[Block]:
-    order, seen, path = [], {start}, [(start, iter(edges(start)))]
-    while path:
-        following = next((each for each in path[-1][1] if each not in seen), None)
-        if following is None:
-            order.append(path.pop()[0])
-        else:
-            seen.add(following)
-            path.append((following, iter(edges(following))))
-    return order
-
-
-def reached(starts: Iterable[Block], edges: Edges) -> set[Block]:
-    seen = set(starts)
-    pending = list(seen)
-    while pending:
-        for following in edges(pending.pop()):
-            if following not in seen:
-                seen.add(following)
-                pending.append(following)
-    return seen
-
-
-class Dominators:
-    """By the iteration of Cooper, Harvey and Kennedy. With the edges reversed, they are post-dominators."""
-
-    def __init__(self, root: Block, forward: Edges, backward: Edges) -> None:
-        order = postorder(root, forward)
-        self.rank = {block: index for index, block in enumerate(order)}
-        self.parent = {root: root}
-        has_changed = True
-        while has_changed:
-            has_changed = False
-            for block in reversed(order[:-1]):
-                parent = self.common([each for each in backward(block) if each in self.parent])
-                has_changed |= self.parent.get(block) is not parent
-                self.parent[block] = parent
-
-    def common(self, blocks: Sequence[Block]) -> Block:
-        """The nearest that dominates all."""
-        a = blocks[0]
-        for b in blocks[1:]:
-            while a is not b:
-                a, b = (self.parent[a], b) if self.rank[a] < self.rank[b] else (a, self.parent[b])
-        return a
 
 
 @dataclass(eq=False)

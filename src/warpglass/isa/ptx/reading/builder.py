@@ -76,6 +76,7 @@ class Unit:
     module: Module
     layout: Layout
     version: int
+    is_checked: bool  # Each access says what its address was computed from.
     has_ranks: bool  # A shared variable's address says which block of the cluster it is in.
     shared: dict[Declaration, int] = field(default_factory=dict)
     shared_bytes: int = 0

@@ -9,6 +9,7 @@ from warpglass.isa.ptx import features
 from warpglass.isa.ptx.code import Block, Op, Operand, Origin, Register, negation
 from warpglass.isa.ptx.operands import Group, Name, Term, parse_terms
 from warpglass.isa.ptx.reading.builder import Builder, Scope
+from warpglass.isa.ptx.reading.origins import extent_of
 from warpglass.isa.ptx.syntax import Declaration, Instruction, Label, Statement
 from warpglass.isa.ptx.types import last_bits
 
@@ -76,7 +77,8 @@ def _read_instruction(builder: Builder, instruction: Instruction) -> None:
     call = builder.activations[-1].call
     is_foreign = call is not None and (instruction.file is None or is_toolkit_header(instruction.file))
     file, line = (call.file, call.line) if call and is_foreign else (instruction.file, instruction.line)
-    builder.begin_statement(Origin(instruction.text, file, line))
+    within = extent_of(builder, instruction)
+    builder.begin_statement(Origin(instruction.text, file, line, within, instruction.is_made_up))
     skipped = None
     try:
         if instruction.guard:
