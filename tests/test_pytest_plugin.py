@@ -69,3 +69,24 @@ def test_without_the_option_a_test_of_counters_is_skipped(tmp_path):
 def test_an_unknown_board_is_a_usage_error(tmp_path):
     result = run_pytest(tmp_path, "", "--warpglass=h1000")
     assert result.returncode == 4 and "h1000" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_checking_fails_the_tests_whose_kernels_have_a_bug(tmp_path):
+    text = """
+from plain_driver import *
+
+def test_races():
+    launch(2)
+
+def test_is_clean():
+    launch(1)
+
+def test_expects_its_race(warpglass):
+    with warpglass.check(seed=1) as findings:
+        launch(2)
+    assert [each.kind for each in findings] == ["race"]
+"""
+    output = run_pytest(tmp_path, text, "--warpglass-check").stdout
+    verdicts = dict(re.findall(r"::test_(\w+) ([A-Z]+)", output))
+    assert verdicts == {"races": "FAILED", "is_clean": "PASSED", "expects_its_race": "PASSED"}, output
+    assert "race: a write and a read" in output

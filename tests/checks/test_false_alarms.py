@@ -28,8 +28,8 @@ LAUNCHES = {
 
 
 @pytest.mark.parametrize("name", LAUNCHES)
-def test_unusual_synchronisation(gpu_named, compiled, name):
-    kernel = compiled(gpu_named("h100", route="ptx"), SOURCE).kernel(name)
+def test_unusual_synchronisation(h100, compiled, name):
+    kernel = compiled(h100, SOURCE).kernel(name)
     for seed in (None, 1, 2):
         args = np.arange(128, dtype=np.int32), np.zeros(128, np.int32), 128
         assert kernel.check(*LAUNCHES[name], args, cooperative=name == "grid_sync", seed=seed) == []

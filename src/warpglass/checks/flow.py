@@ -24,7 +24,7 @@ def loops(instructions: Sequence[Decoded]) -> list[range]:
 
 
 def joins(instructions: Sequence[Decoded], kernel: str) -> list[tuple[int, list[int]]]:
-    """Instructions, each with the barriers and collectives that a thread must have gone round to run it early.
+    """Instructions, each with the barriers and collectives that a thread has gone round if it runs it early.
 
     That is the last work which follows a meeting on every path. A thread that merely returns never runs it.
     """

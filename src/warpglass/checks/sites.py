@@ -24,7 +24,7 @@ _UNTOLD = Semantics("access")
 _BARRIER_FLAGS = re.compile(r"\bbarrier\s*\(\s*CLK_(LOCAL|GLOBAL)_MEM_FENCE\s*\)")
 _LOAD = re.compile(r"^LD(?!S_|GSTS)|load|read", re.IGNORECASE)
 _MOST_GROUPS_LEFT = 63
-_LONGEST_GLANCE = 16  # Instructions from a load to the loop whose compare-and-swap it starts off.
+_LONGEST_GLANCE = 48  # Instructions from a load to the loop whose compare-and-swap it starts off.
 
 
 class Sites:
@@ -127,11 +127,15 @@ class Sites:
         decoded = self._instructions[index]
         if not _is_load(decoded) or _told(decoded).order != "weak":
             return False
-        for later in range(index + 1, min(index + _LONGEST_GLANCE, len(self._instructions))):
-            if _is_access(self._instructions[later]):
-                swaps = _told(self._instructions[later]).compares
-                return swaps and any(later in loop for loop in self._loops)
-        return False
+        nearby = range(index + 1, min(index + _LONGEST_GLANCE, len(self._instructions)))
+        accesses = [later for later in nearby if _is_access(self._instructions[later])]
+        swaps = [
+            later
+            for later in accesses
+            if _told(self._instructions[later]).compares
+            and (later == accesses[0] or decoded.words[1:2] == self._instructions[later].words[1:2])
+        ]
+        return any(later in loop for later in swaps for loop in self._loops)
 
     def _polls(self, loop: range) -> bool:
         """Whether a loop does nothing with memory but read the same volatile places again."""

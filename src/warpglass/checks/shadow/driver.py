@@ -20,17 +20,22 @@ from warpglass.native.primitives import call, compiled, entry_point, uint32s
 from warpglass.records.counters import Access, Space
 from warpglass.records.execution import Event
 
-_ODDS_OF_WAITING, _ODDS_OF_PAUSING = 2, 8  # With a seed: one in so many turns, and one in so many accesses.
+# With a seed, a warp dozes at one in so many of its turns or atomics, and of its other accesses.
+_OFTEN, _SELDOM = 2, 16
+_LONGEST_DOZE = 16  # Turns. The engine leaves a block after half as many.
 
 
 @compiled
-def _by_chance(checker: Checker, odds: int) -> bool:
-    """Knuth's MMIX generator. A warp that makes way also lets another block start."""
+def _dozes(checker: Checker, odds: int) -> bool:
+    """By Knuth's MMIX generator. A warp that makes way also lets another block start."""
     if not checker.random:
         return False
     checker.random = checker.random * 6364136223846793005 + 1442695040888963407 or 1
     checker.worker.context.has_polled = 1
-    return (checker.random >> 40) % odds == 0
+    if (checker.random >> 40) % odds:
+        return False
+    checker.strand.doze = 1 + (checker.random >> 50) % _LONGEST_DOZE
+    return True
 
 
 @compiled
@@ -90,7 +95,12 @@ def step(checker: Checker) -> int:
         pass_barriers(checker)
     if checker.strand.syncing:
         leave_collective(checker)
-    if _by_chance(checker, _ODDS_OF_WAITING):
+    if checker.strand.doze:
+        checker.strand.doze -= 1
+        context.has_polled = 1
+        if checker.strand.doze:
+            return Event.BUDGET
+    elif _dozes(checker, _OFTEN):
         return Event.BUDGET
     while context.budget >= 0:
         checker.instruction = (warp.pc - program) // INSTRUCTION_SIZE
@@ -122,6 +132,6 @@ def step(checker: Checker) -> int:
         elif request.space != Space.TEXTURE and mark.site:
             note_access(checker, request, request.lanes, request.access != Access.LOAD)
         context.budget -= 1
-        if _by_chance(checker, _ODDS_OF_PAUSING):
+        if _dozes(checker, _OFTEN if request.access >= Access.ATOMIC else _SELDOM):
             break
     return Event.BUDGET

@@ -151,6 +151,7 @@ class Strand(Struct):
     observers: int  # Lanes that have read atomically, or heard from one that has.
     syncing: int  # Lanes that wait at a collective.
     barrier: int
+    doze: int  # Turns that it lets pass.
     joined: Annotated[Ptr[int], JOINS]
     members: Annotated[Ptr[U32], NARROW]
     collectives: Annotated[Ptr[U32], NARROW]  # The instruction at which each waits.
