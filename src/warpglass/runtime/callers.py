@@ -9,6 +9,7 @@ import sysconfig
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from warpglass.isa.lines import is_toolkit_header
 from warpglass.records.findings import Place
@@ -21,6 +22,13 @@ _LIBRARIES = (
     "<",
 )
 _FIXED_ADDRESS = b"\2\0"  # An ELF's type, if it is not position-independent.
+
+
+class _Row(NamedTuple):
+    address: int
+    file: str
+    line: int
+    is_carried: bool  # The code is a header's, and this is the last line before it.
 
 
 def _place(file: str | None, line: int | None, action: str) -> Place:
@@ -61,15 +69,19 @@ class Callers:
         self._base = int(starts[0], 16) if starts and self._executable[16:18] != _FIXED_ADDRESS else 0
 
     def _in_program(self, returns: Sequence[int], action: str) -> Place:
-        for address in returns:
-            at = bisect.bisect_left(self._lines, address - self._base, key=lambda row: row[0]) - 1
-            if at >= 0 and self._lines[at][2]:
-                return _place(*self._lines[at][1:], action)
-        return Place(action)
+        """The innermost call outside headers. If a header's function was inlined, the line before its code."""
+        lines = self._lines
+        found = [
+            bisect.bisect_left(lines, each - self._base, key=lambda row: row.address) - 1 for each in returns
+        ]
+        rows = sorted(
+            (lines[at] for at in found if at >= 0 and lines[at].line), key=lambda row: row.is_carried
+        )
+        return _place(rows[0].file, rows[0].line, action) if rows else Place(action)
 
     @cached_property
-    def _lines(self) -> list[tuple[int, str, int]]:
-        """Sorted by address. Code inlined from a header keeps the line before it, and a gap has line 0."""
+    def _lines(self) -> list[_Row]:
+        """Sorted by address. A gap has line 0."""
         from elftools.common.exceptions import DWARFError, ELFError
         from elftools.elf.elffile import ELFFile
 
@@ -89,7 +101,7 @@ class Callers:
                     file = files[state.file - first]
                     is_own = not is_toolkit_header(file) and not file.startswith("/usr/include")
                     place = ("", 0) if state.end_sequence else (file, state.line) if is_own else place
-                    rows.append((state.address, *place))
+                    rows.append(_Row(state.address, *place, is_carried=not is_own))
         except (DWARFError, ELFError):  # A finding is worth more without its line than not at all.
             return []
-        return sorted(rows, key=lambda row: (row[0], bool(row[2])))
+        return sorted(rows, key=lambda row: (row.address, bool(row.line)))
