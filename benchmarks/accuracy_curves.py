@@ -43,6 +43,7 @@ CARDS = {
     "l40": Card("L40", "l40", 2490),
     "mi210": Card("MI210", "mi210", 1700),
     "mi300x": Card("MI300X", "mi300x", 2092),
+    "v100": Card("V100 PCIe", "v100", 1380),
 }
 _ARRAYS_MOVED = {"fill": 1, "read": 1, "scale": 2, "two_reads": 3, "three_reads": 4, "five_point": 2}
 
