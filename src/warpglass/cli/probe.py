@@ -46,11 +46,9 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
 def run(args: argparse.Namespace) -> int:
     from warpglass.probes import device_file
     from warpglass.probes.interpret import interpret
-    from warpglass.probes.suite import select
 
-    names = [probe.name for probe in select(args.only)]
     _check_outputs(args)
-    measurements, reference = (_read(args.stored, names), None) if args.stored else _measure(args)
+    measurements, reference = (_read(args.stored, args.only), None) if args.stored else _measure(args)
     if args.json:
         args.json.write_text(measurements.to_json(), encoding="utf-8")
     findings = interpret(measurements, reference)
@@ -81,15 +79,17 @@ def _check_outputs(args: argparse.Namespace) -> None:
             raise Error(f"that would overwrite {path}, which is an input")
 
 
-def _read(path: Path, names: list[str]) -> Measurements:
+def _read(path: Path, only: list[str]) -> Measurements:
     from dataclasses import replace
 
     from warpglass.probes.measure import Measurements
+    from warpglass.probes.suite import select
 
     try:
         stored = Measurements.from_json(path.read_bytes())
     except Error as error:
         raise Error(f"{path}: {error}") from None
+    names = [probe.name for probe in select(only, stored.card.compute_capability)]
     outcomes = {name: stored.outcomes[name] for name in names if name in stored.outcomes}
     if not outcomes:
         raise Error(f"{path} holds none of the probes that were asked for")
@@ -107,6 +107,8 @@ def _open_bench(args: argparse.Namespace) -> tuple[Bench, Device | None]:
     from warpglass.probes.model import ModelBench
 
     gpu = GPU("h100" if args.gpu is None else args.gpu)
+    if gpu.device.vendor != "NVIDIA":
+        raise Unsupported(f"the probes are for NVIDIA's GPUs, and {gpu.device.name} is {gpu.device.vendor}'s")
     api.warm_up(timing=True)
     return ModelBench(gpu), gpu.device
 
@@ -117,9 +119,15 @@ def _measure(args: argparse.Namespace) -> tuple[Measurements, Device | None]:
 
     from warpglass.probes.build import build
     from warpglass.probes.measure import Measurements, outcomes
+    from warpglass.probes.suite import FIRST_WITH_SASS, select
 
     bench, reference = _open_bench(args)
     with bench:
+        if args.real and bench.card.compute_capability < FIRST_WITH_SASS:
+            raise Unsupported(
+                f"--real needs compute capability 7.5, and {bench.card.title} is {bench.card.target}"
+            )
+        select(args.only, bench.card.compute_capability)  # A wrong name is refused before any note.
         messages.note(f"Building the probes for {bench.card.target}.")
         kit = build(bench.card.target, args.only)
         messages.note(f"Running them on {'' if args.real else 'a model of '}{bench.card.title}.")

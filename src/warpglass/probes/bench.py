@@ -18,7 +18,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from warpglass.errors import Error, LaunchError
+from warpglass.errors import Error, LaunchError, Unsupported
 from warpglass.records.launch import Dim3, LaunchShape
 
 
@@ -139,6 +139,10 @@ class Bench(ABC):
     @abstractmethod
     def evict_caches(self) -> None:
         """Leaves nothing of the buffers in L2. On a real GPU, dirty scratch data takes its place."""
+
+    def texture(self, buffer: Buffer) -> int:
+        """The handle of a texture of a buffer's 32-bit words."""
+        raise Unsupported("only a modelled GPU makes textures for the probes")
 
     def allocate(self, size: int) -> Buffer:
         """Zeroed memory. Raises OutOfMemory."""

@@ -5,30 +5,33 @@ from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
 from warpglass import cache
-from warpglass.isa.sass.listing import Listing, parse_listing
+from warpglass.isa.front_ends import linker_for
+from warpglass.isa.sass.listing import Line, Listing, parse_listing
 from warpglass.probes import clock
 from warpglass.probes.kit import CLOCK, Built, Kit
 from warpglass.probes.probe import Inconclusive, Probe, Unit
-from warpglass.probes.suite import select
+from warpglass.probes.suite import FIRST_WITH_SASS, select
 from warpglass.records.binary import Binary
 from warpglass.records.execution import INSTRUCTION_BYTES
-from warpglass.toolchain import cubin, kernels
+from warpglass.toolchain import cubin, kernels, ptx, targets
 
 
 def build(target: str, only: Sequence[str] = ()) -> Kit:
     """`only` names probes or groups; by default, all of them."""
-    probes = select(only)
-    cubins = {CLOCK: kernels.build(clock.SOURCE, target).image}
+    capability = targets.parse(target)[:2]
+    probes, is_ptx = select(only, capability), capability < FIRST_WITH_SASS
+    cubins = {CLOCK: b"" if is_ptx else kernels.build(clock.SOURCE, target).image}  # None of those needs it.
     units: dict[Unit, tuple[str, Binary]] = {}
     built = {}
     for probe in probes:
         if probe.unit not in units:
-            binary = _compile(probe.unit, target)
+            binary = ptx.read(probe.unit.text, target) if is_ptx else _compile(probe.unit, target)
             units[probe.unit] = cache.digest(binary.image), binary
         key, binary = units[probe.unit]
         cubins[key] = binary.image
         built[probe.name] = _check(probe, key, binary)
-    return Kit(target, f"NVRTC {version('nvidia-cuda-nvrtc')}", built, cubins)
+    compiler = f"warpglass {version('warpglass')}" if is_ptx else f"NVRTC {version('nvidia-cuda-nvrtc')}"
+    return Kit(target, compiler, built, cubins)
 
 
 def _compile(unit: Unit, target: str) -> Binary:
@@ -54,9 +57,18 @@ def _rewritten(unit: Unit, kernel: str, listing: Listing) -> Mapping[int, int]:
         return {}  # Its check then fails, and says why.
 
 
+def _listing(binary: Binary, kernel: str) -> Listing:
+    """Of PTX, only the mnemonics that it is lowered to."""
+    if binary.isa == "sass":
+        return parse_listing(binary.listings[kernel])
+    program = linker_for(binary, dict.fromkeys(binary.variables, 0), False).program(binary.kernels[kernel])
+    mnemonics = (".".join((each.listed.opcode, *each.modifiers)) for each in program.instructions)
+    return Listing(tuple(Line(index, text, 0) for index, text in enumerate(mnemonics)), {})
+
+
 def _check(probe: Probe, key: str, binary: Binary) -> Built:
     names = [kernel for check in probe.checks for kernel in check.kernels]
-    listings = {kernel: parse_listing(binary.listings[kernel]) for kernel in names}
+    listings = {kernel: _listing(binary, kernel) for kernel in names}
     digest = cache.digest(" ".join(f"{line.encoding:x}" for each in listings.values() for line in each.lines))
     code = {}
     for check in probe.checks:

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from warpglass.probes.bench import Bench, Launch
+from warpglass.probes.bench import Bench, Function, Launch
 
 SOURCE = Path(__file__).parent / "kernels" / "clock.cu"
 _LEAST_NS = 300_000
@@ -24,8 +25,12 @@ class Clock:
 
     def __init__(self, bench: Bench, cubin: bytes) -> None:
         self._bench = bench
-        self._function = bench.load(cubin).function("count_clocks")
+        self._cubin = cubin
         self._counts = bench.allocate(16)
+
+    @cached_property
+    def _function(self) -> Function:
+        return self._bench.load(self._cubin).function("count_clocks")
 
     def mhz(self) -> float:
         return self.time([]).sm_clock_mhz

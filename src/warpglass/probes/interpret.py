@@ -10,7 +10,7 @@ from warpglass.devices.schema import Device
 from warpglass.probes.bench import Card
 from warpglass.probes.measure import Measurements, Outcome
 from warpglass.probes.probe import Evidence, Figure, Inconclusive, Plot, Probe
-from warpglass.probes.suite import PROBES
+from warpglass.probes.suite import suite_for
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def interpret(measurements: Measurements, reference: Device | None = None) -> Fi
     reference = reference or nearest_board(card)
     figures: dict[str, list[Figure]] = {}
     plots, failures = {}, {}
-    for probe in PROBES.values():
+    for probe in suite_for(card.compute_capability).values():
         if outcome := measurements.outcomes.get(probe.name):
             try:
                 found = _results(probe, outcome, card, reference, figures)

@@ -8,9 +8,9 @@ from warpglass.errors import Error, LaunchError, OutOfMemory, Unsupported
 from warpglass.probes.bench import Bench, Card
 from warpglass.probes.clock import Clock
 from warpglass.probes.kit import CLOCK, Kit
-from warpglass.probes.probe import Data
+from warpglass.probes.probe import Data, Probe
 from warpglass.probes.rig import Rig
-from warpglass.probes.suite import PROBES, select
+from warpglass.probes.suite import select, suite_for
 
 FORMAT = 1
 _RUNS_ON_SILICON = 5  # A model gives the same every time.
@@ -59,8 +59,10 @@ def outcomes(bench: Bench, kit: Kit, only: Sequence[str] = ()) -> Iterator[tuple
     """Each probe's as it ends, so that a caller who is cut off keeps what there is."""
     if kit.target != bench.card.target:
         raise Error(f"the probes were built for {kit.target}, and {bench.card.title} is {bench.card.target}")
-    names = [probe.name for probe in select(only)] if only else list(kit.probes)
-    if missing := [name for name in names if name not in kit.probes or name not in PROBES]:
+    capability = bench.card.compute_capability
+    suite = suite_for(capability)
+    names = [probe.name for probe in select(only, capability)] if only else list(kit.probes)
+    if missing := [name for name in names if name not in kit.probes or name not in suite]:
         raise Error(f"the probe {missing[0]} is not both in this kit and in this version of warpglass")
     runs = _RUNS_ON_SILICON if bench.card.driver else 1
     rigs: dict[str, Rig] = {}
@@ -73,12 +75,14 @@ def outcomes(bench: Bench, kit: Kit, only: Sequence[str] = ()) -> Iterator[tuple
                 if built.cubin not in rigs:
                     rigs[built.cubin] = Rig(bench, kit.cubins[built.cubin], clock)
                 try:
-                    outcome = replace(outcome, runs=[_run(name, rigs[built.cubin]) for _ in range(runs)])
+                    outcome = replace(
+                        outcome, runs=[_run(suite[name], rigs[built.cubin]) for _ in range(runs)]
+                    )
                 except (LaunchError, OutOfMemory, Unsupported) as error:
                     outcome = replace(outcome, failure=str(error))
             yield name, outcome
 
 
-def _run(name: str, rig: Rig) -> Data:
+def _run(probe: Probe, rig: Rig) -> Data:
     with rig.bench.scope():
-        return PROBES[name].measure(rig)
+        return probe.measure(rig)

@@ -9,14 +9,19 @@ import numpy as np
 from warpglass.api.gpu import GPU
 from warpglass.api.kernel import Kernel
 from warpglass.api.module import Module
+from warpglass.engine import textures
+from warpglass.engine.arrays import Format
 from warpglass.engine.memory import Allocation
 from warpglass.errors import Error
 from warpglass.probes.bench import Bench, Buffer, Card, Function, Launch, Program
+from warpglass.records.binary import Binary
 from warpglass.toolchain import cubin as cubins
-from warpglass.toolchain import names, targets
+from warpglass.toolchain import names, ptx, targets
 
 if TYPE_CHECKING:
     from warpglass.analysis.profile import Profile
+
+_WORD = Format("unsigned", (32,))
 
 
 class _ModelProgram(Program):
@@ -53,11 +58,24 @@ class ModelBench(Bench):
         self._is_warm = False
 
     def load(self, cubin: bytes) -> Program:
-        built_for = cubins.outline(cubin).target
+        """It takes PTX too."""
+        self._modules.append(self.gpu.load(self._read_code(cubin)))
+        return _ModelProgram(self._modules[-1], self._kernels)
+
+    def texture(self, buffer: Buffer) -> int:
+        allocation = self._holding(buffer.address)
+        words = textures.of_rows(
+            allocation, buffer.address - allocation.address, _WORD, buffer.size // _WORD.size
+        )
+        return textures.create_texture(self.gpu.memory, words, textures.Sampler())
+
+    def _read_code(self, image: bytes) -> Binary:
+        if image.startswith(b".version"):
+            return ptx.read(image.decode(), self.card.target)
+        built_for = cubins.outline(image).target
         if not targets.runs(self.card.target, built_for):
             raise targets.NoCodeForTarget("the cubin", self.card.target, (built_for,))
-        self._modules.append(self.gpu.load(cubins.read(cubin)))
-        return _ModelProgram(self._modules[-1], self._kernels)
+        return cubins.read(image)
 
     def launch(self, launch: Launch) -> None:
         if self._clocked:

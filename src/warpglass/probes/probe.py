@@ -19,7 +19,7 @@ class Inconclusive(Error):
 
 @dataclass(frozen=True)
 class Unit:
-    """CUDA source that becomes one cubin."""
+    """CUDA source that becomes one cubin; or, before Turing, PTX."""
 
     text: str
     # New encodings for a kernel's instructions, by index, where no source can make the compiler emit them.
@@ -87,3 +87,4 @@ class Probe:
     measure: Callable[[Rig], Data]
     interpret: Callable[[Evidence], Iterable[Figure | Plot]]
     needs: tuple[str, ...] = ()
+    since: tuple[int, int] = (0, 0)  # The least compute capability.

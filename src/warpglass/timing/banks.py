@@ -53,7 +53,8 @@ def older_passes(thread: Thread, request: Request, lanes: int) -> int:
     else:
         least = least_passes(lanes, banks // words)
         passes = bank_passes(thread, request.values, lanes, request.size, banks // words, broadcasts)
-        passes += least if request.size >= _WIDEST else 0
+        if request.size >= _WIDEST:  # No layout avoids this further pass, so it is not counted as a conflict.
+            passes, least = passes + least, 2 * least
     thread.conflicts = passes - least
     return passes
 

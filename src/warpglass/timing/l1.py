@@ -87,6 +87,7 @@ def _read_constants(thread: Thread, sm: Sm, flight: Flight, timed: Timed, lanes:
     left = time + passes - 1
     if is_queued(timed):
         left = enter_queue(thread, sm, flight.scheduler, timed, passes * timed.hold, time)
+        left -= (timed.hold - 1) * (thread.figures.issue_interval > 1)  # The latency includes it.
     else:
         enter_pipe(thread, flight.scheduler, timed, time)
     thread.left = left
