@@ -8,7 +8,8 @@ from playwright.sync_api import sync_playwright
 
 VIEWS = ("verdict", "blocks", "code", "lanes", "memory", "cycles", "limits", "compare")
 LAPTOP = {"width": 1366, "height": 768}
-_NAMES = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+_NAMES = [os.environ.get("CHROMIUM", ""), "chromium-headless-shell"]  # The shell is the lightest.
+_NAMES += ["chromium", "chromium-browser", "google-chrome"]
 CHROMIUM = next(filter(None, map(shutil.which, _NAMES)), None)
 _FLAGS = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
 _FLAGS += ["--disable-background-networking", "--disable-component-update", "--process-per-site"]
