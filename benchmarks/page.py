@@ -103,9 +103,7 @@ def main():
             shot = tab.screenshot(clip={"x": 0, "y": 0, "width": LAPTOP["width"], "height": 724})
             Image.open(io.BytesIO(shot)).quantize(256).save(picture, optimize=True)
             return
-        print(
-            "| Launch | Profile | Recording adds | Rendering adds | Page | Opens in | CPU to open | Slowest view |"
-        )
+        print("| Launch | Profile | Recording | Rendering | Page | Opens in | CPU to open | Slowest view |")
         print("|---|---|---|---|---|---|---|---|")
         for title, (name, *launch) in LAUNCHES.items():
             profile, (plain, recorded, rendering) = measure(module.kernel(name), *launch)

@@ -174,7 +174,9 @@ def test_amds_words_leave_file_names_alone():
     )
 
 
-@pytest.mark.parametrize(("gpu", "teraflops"), [("h100", 66.9), ("gtx460", 0.907), ("hd5650m", 0.36), ("hd7970", 3.79)])
+@pytest.mark.parametrize(
+    ("gpu", "teraflops"), [("h100", 66.9), ("gtx460", 0.907), ("hd5650m", 0.36), ("hd7970", 3.79)]
+)
 def test_the_roofline_counts_operations_against_the_data_sheets_peak(gpu, teraflops):
     roof = chains(gpu).detail.roofs[0]
     # Four multiply-adds a round, three additions before them and three after.
