@@ -5,11 +5,28 @@ from warpglass.report.words import count, percent, place, ratio, series
 
 _SECTOR_BYTES = 32
 _KINDS = {"VALUInsts": "vector", "SALUInsts": "scalar", "SFetchInsts": "scalar loads", "LDSInsts": "LDS"}
-# A wavefront waits for these at s_waitcnt.
-STALL_NAMES = {"long_scoreboard": "vmcnt", "short_scoreboard": "lgkmcnt"}
+# By instruction set. On GCN a wavefront waits for the first two at s_waitcnt.
+STALL_NAMES = {
+    "gcn": {"long_scoreboard": "vmcnt", "short_scoreboard": "lgkmcnt"},
+    "r600": {
+        "long_scoreboard": "fetch",
+        "short_scoreboard": "LDS",
+        "branch_resolving": "clause switch",
+        "math_pipe_throttle": "ALUs taken",
+    },
+}
 STALL_MEANINGS = {
-    "short_scoreboard": "waiting for LDS or a scalar load",
-    "wait": "waiting for its next turn or a result",
+    "gcn": {
+        "short_scoreboard": "waiting for LDS or a scalar load",
+        "wait": "waiting for its next turn or a result",
+    },
+    "r600": {
+        "long_scoreboard": "waiting for a fetch clause's data",
+        "short_scoreboard": "waiting for the LDS queue",
+        "branch_resolving": "going from one clause to the next",
+        "math_pipe_throttle": "waiting for another warp's clause to end",
+        "wait": "waiting for its next bundle's turn",
+    },
 }
 
 

@@ -317,9 +317,8 @@ def _scheduler(result: Result) -> Iterator[Entry]:
 
 def _stalls(result: Result) -> Iterator[Entry]:
     total = sum(result.stalls.values())
-    has_counters = result.board.isa == "gcn"
-    names = amd_entries.STALL_NAMES if has_counters else {}
-    meanings = STALL_MEANINGS | (amd_entries.STALL_MEANINGS if has_counters else {})
+    names = amd_entries.STALL_NAMES.get(result.board.isa, {})
+    meanings = STALL_MEANINGS | amd_entries.STALL_MEANINGS.get(result.board.isa, {})
     bars = [
         Bar(names.get(state, state.replace("_", " ")), ratio(cycles, total), meanings.get(state, ""))
         for state, cycles in result.stalls.items()

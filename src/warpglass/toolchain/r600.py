@@ -11,6 +11,7 @@ from warpglass.toolchain import directives
 _PARAMETER_BASE = 36  # After the nine words of the launch's sizes.
 # A variable with the addresses of the others, and where in constant buffer 0 the code expects its words.
 ADDRESSES, ADDRESSES_OFFSET = "warpglass.addresses", 4096
+ZERO_OFFSET = ADDRESSES_OFFSET - 4  # A word that the back end cannot know to be zero.
 _MOST_GPRS = 128
 _FRAME_START = 8  # In bytes, unless a private array is more widely aligned.
 # Before each kernel come pairs of a hardware register and its value. Three are SQ_PGM_RESOURCES,
@@ -53,7 +54,7 @@ def _kernel(found: re.Match[str], assembly: Assembly, bank: Segment) -> KernelIn
             f"must fit in a work-item's {_MOST_GPRS} registers, at 4 bytes each"
         )
     size = assembly.kernels[name].parameter_bytes
-    if size > (most := ADDRESSES_OFFSET - _PARAMETER_BASE):
+    if size > (most := ZERO_OFFSET - _PARAMETER_BASE):
         raise CompileError(
             f"the parameters of {name} take {size:,} bytes, and {assembly.target} has {most:,}"
         )

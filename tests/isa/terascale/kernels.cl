@@ -67,6 +67,12 @@ kernel void narrow(global char *bytes, global short *shorts, global int2 *pairs,
     pairs[i] = (int2)(i, by);
 }
 
+// Left to itself, the compiler divides these as if they were small.
+kernel void remainders(global uint *out, global const char *in) {
+    int i = get_global_id(0);
+    out[i] = (uint)(in[i] >> (i & 1)) % ((uint)in[2] | 1);
+}
+
 kernel void tickets(global int *counter, global int *mine) {
     local int own;
     own = 0;

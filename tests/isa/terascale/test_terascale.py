@@ -138,6 +138,12 @@ def test_narrow_stores_touch_only_their_own_bytes(board):
     )
 
 
+def test_unsigned_division_of_sign_extended_bytes():
+    out = np.zeros(2, np.uint32)
+    module("hd5650m").kernel("remainders").run(1, 2, (out, np.array([-100, -6, 77], np.int8)))
+    assert out.tolist() == [(2**32 - 100) % 77, (2**32 - 3) % 77]
+
+
 @pytest.mark.parametrize("mode", ["run", "profile"])
 def test_atomics_give_their_old_values(mode):
     counter, mine = np.zeros(1, np.int32), np.zeros(300, np.int32)

@@ -10,6 +10,9 @@ _FENCE = re.compile(r'^.*call void asm sideeffect "fence".*\n', re.MULTILINE)
 _SHUFFLE = re.compile(rf"^  (%{ir.NAME}) = shufflevector (.*)", re.MULTILINE)
 _ELEMENT = re.compile(rf"^  (%{ir.NAME}) = (extract|insert)element (.*)", re.MULTILINE)
 _SIGNED = re.compile(rf"^  (%{ir.NAME}) = sitofp (i64|<\d+ x i64>) (\S+) to [^,\n]*(.*)", re.MULTILINE)
+_UNSIGNED_DIVISION = re.compile(
+    rf"^  (%{ir.NAME} = (?:udiv|urem) (?:exact )?i32 [^,]+), (%{ir.NAME})", re.MULTILINE
+)
 _BLOCK_COUNT = "i32 @llvm.r600.read.ngroups.x()"
 
 
@@ -41,6 +44,7 @@ def repaired(module: str) -> str:
         _by_elements, _FENCE.sub("", _without_unused_loads(module))
     )  # Fences are markers: see grid.h.
     module = _SIGNED.sub(_through_unsigned, _ELEMENT.sub(_by_selection, module))
+    module = _UNSIGNED_DIVISION.sub(_with_unknown_divisor, module)
     # It merges a choice between two private loads into one load, and divides that address by four twice.
     module = re.sub(r"= load (?=(?!volatile)[^,]*, ptr addrspace\(5\))", "= load volatile ", module)
     if tables := re.findall(rf"^(@{ir.NAME}) = .*addrspace\(4\) constant", module, re.MULTILINE):
@@ -106,6 +110,20 @@ def _by_selection(access: re.Match[str]) -> str:
     return _joined([*lines, f"{name} = bitcast {result} to {element if is_read else type}"], attached)
 
 
+def _constant_word(offset: int) -> str:
+    return f"load i32, ptr addrspace(8) inttoptr (i32 {offset} to ptr addrspace(8)), align 4"
+
+
+def _with_unknown_divisor(division: re.Match[str]) -> str:
+    """It divides through floats if both sides have many sign bits, even where those make them huge."""
+    part = f"%divisor.{division.start()}"
+    lines = (
+        f"{part}.zero = {_constant_word(r600.ZERO_OFFSET)}",
+        f"{part} = xor i32 {division[2]}, {part}.zero",
+    )
+    return _joined([*lines, f"{division[1]}, {part}"], [])
+
+
 def _through_unsigned(conversion: re.Match[str]) -> str:
     """It converts a negative 64-bit integer to the wrong float."""
     name, whole, value, attached = conversion.groups()
@@ -156,9 +174,7 @@ def _with_computed_addresses(function: ir.Function, tables: list[str]) -> ir.Fun
 
     def computed(use: re.Match[str]) -> str:
         name, place = f"%table.{len(lines)}", r600.ADDRESSES_OFFSET + 4 * tables.index(use[1] or use[3])
-        lines.append(
-            f"{name}.word = load i32, ptr addrspace(8) inttoptr (i32 {place} to ptr addrspace(8)), align 4"
-        )
+        lines.append(f"{name}.word = {_constant_word(place)}")
         lines.append(f"{name}.start = inttoptr i32 {name}.word to ptr addrspace(4)")
         lines.append(f"{name} = getelementptr i8, ptr addrspace(4) {name}.start, i32 {use[2] or 0}")
         return name
