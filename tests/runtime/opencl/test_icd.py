@@ -54,7 +54,7 @@ EXPECTED = {
 def test_pyopencl(board):
     result = warpglass("run", "cases.py", "--gpu", board, cwd=HERE)
     assert json.loads(result.stdout) == EXPECTED
-    assert result.returncode == 0
+    assert result.returncode == 2  # Some launches were refused.
     assert "PyOpenCL WARNING" not in result.stderr
     assert "work-groups of (4, 1, 1) do not divide the global size (10, 1, 1)" in result.stderr
 
@@ -100,6 +100,15 @@ def test_an_executable_that_ignores_its_errors_does_not_exit_with_0(tmp_path, mi
     subprocess.run(["gcc", HERE / "host.c", "-lOpenCL", "-o", tmp_path / "host"], check=True)
     result = warpglass("run", tmp_path / "host", "--", mistake)
     assert (result.returncode, printed in result.stdout, said in result.stderr) == (code, True, True)
+
+
+@needs_headers
+def test_check_takes_host_data_as_initialised_and_finds_an_overrun():
+    right, wrong = (
+        warpglass("check", "host.c", "--gpu", "hd5650m", "--", each, cwd=HERE) for each in ("", "overrun")
+    )
+    assert (right.returncode, wrong.returncode) == (0, 1)
+    assert "source.cl:3" in wrong.stdout + wrong.stderr
 
 
 @pytest.mark.skipif(not shutil.which("clinfo"), reason="no clinfo")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from warpglass.errors import KernelFault, OutOfMemory, Unsupported
+from warpglass.errors import KernelFault, LaunchError, OutOfMemory, Unsupported
 from warpglass.runtime import protocol
 from warpglass.runtime.opencl import icd
 from warpglass.runtime.opencl.state import Event, Object, Runtime
@@ -124,6 +124,9 @@ class Call:
             cl.host.log.refused(self.name, refusal.reason)
             message = f"{self.name} returned CL_{refusal.status.name}: {refusal.reason}."
             cl.host.note(message, topic=(self.name, refusal.status))
+        # A kernel that never ran must not pass for one that ran well.
+        if self.name in ("clEnqueueNDRangeKernel", "clEnqueueTask"):
+            cl.host.failure = cl.host.failure or LaunchError(f"{self.name} returned CL_{refusal.status.name}")
         return Outcome(refusal.result or None, refusal.status)
 
 
@@ -186,6 +189,8 @@ def refuse(status: Status, reason: str, *names: str, **status_words: int) -> Non
     """Declares functions that always fail. Keywords name those that have errcode_ret, with its place."""
 
     def fail(cl: Runtime) -> None:
+        if status is Status.INVALID_OPERATION:  # The device lacks a feature, and the program may not notice.
+            cl.host.failure = cl.host.failure or Unsupported(reason)
         raise Refusal(status, reason)
 
     _CALLS.update({name: Call(name, fail, status_words.get(name)) for name in (*names, *status_words)})
