@@ -34,12 +34,12 @@ class StandIn:
 
 
 def libraries() -> list[StandIn]:
-    """The runtime, and then the driver if NVIDIA's header is there to describe it."""
+    """CUDA's runtime, its driver if NVIDIA's header is there to describe it, and OpenCL."""
     # Modules go with the process. A forked child that exits must not count as a second user of CUDA.
     ignored = ["__cudaUnregisterFatBinary"]
     if not wheels.are_installed():
         functions = sorted({*runtime_calls.declared(), *ignored, *_LAUNCH_CONFIGURATION})
-        return [_stand_in(0, RUNTIME, tuple(functions), driver_calls.runtime_handler, ignored)]
+        return [_stand_in(0, RUNTIME, tuple(functions), driver_calls.runtime_handler, ignored), opencl()]
     real = wheels.library("cudart")
     return [_stand_in(0, real.name, real, driver_calls.runtime_handler, ignored), driver(), opencl()]
 

@@ -55,4 +55,5 @@ int main(int argc, char **argv) {
     clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
     clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
     printf("last %g\nnanoseconds %lu\n", b[N - 1], end - start);
+    clReleaseMemObject(y);
 }

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 
 from warpglass.devices.schema import Device
+from warpglass.engine import print_buffer
 from warpglass.runtime.opencl.calls import Query, text, uint, words
 from warpglass.toolchain.clang import machines
 
@@ -11,6 +12,7 @@ BUFFER_ALIGNMENT = 256  # Bytes. It holds for sub-buffers too.
 OUT_OF_ORDER, PROFILING = 1, 2  # A queue's properties.
 
 _GPU = 4
+_AMD_GROUP_ITEMS = 256  # What clang builds a kernel for, unless it requires more.
 _DRIVER_VERSION = 0x102D  # It is slow to look up.
 _DENORM, _INF_NAN, _TO_NEAREST, _TO_ZERO, _TO_INFINITY, _FMA = (1 << bit for bit in range(6))
 _READ_ONLY_CACHE, _READ_WRITE_CACHE = 1, 2
@@ -26,6 +28,7 @@ def answer(device: Device, platform: int, query: Query) -> None:
     vector["DOUBLE"] = uint(machine.has_doubles)
     ieee = _DENORM | _INF_NAN | _TO_NEAREST | _TO_ZERO | _TO_INFINITY | _FMA
     has_subnormals = machine.has_fma and not any("denormal" in each for each in machine.arguments)
+    most_items = _AMD_GROUP_ITEMS if device.vendor == "AMD" else device.max_threads_per_block
     no, yes, zero = uint(0), uint(1), words(0)
     query.answer(
         0x1000,
@@ -33,8 +36,8 @@ def answer(device: Device, platform: int, query: Query) -> None:
         VENDOR_ID=uint(vendor_id),
         MAX_COMPUTE_UNITS=uint(device.sm_count),
         MAX_WORK_ITEM_DIMENSIONS=uint(3),
-        MAX_WORK_GROUP_SIZE=words(device.max_threads_per_block),
-        MAX_WORK_ITEM_SIZES=words(*device.max_block_dims),
+        MAX_WORK_GROUP_SIZE=words(most_items),
+        MAX_WORK_ITEM_SIZES=words(*(min(each, most_items) for each in device.max_block_dims)),
         **{f"PREFERRED_VECTOR_WIDTH_{kind}": width for kind, width in vector.items()},
         MAX_CLOCK_FREQUENCY=uint(round(device.sm_clock_mhz)),
         ADDRESS_BITS=uint(8 * device.pointer_bytes),
@@ -92,5 +95,5 @@ def answer(device: Device, platform: int, query: Query) -> None:
         PARTITION_TYPE=zero,
         REFERENCE_COUNT=yes,
         PREFERRED_INTEROP_USER_SYNC=yes,
-        PRINTF_BUFFER_SIZE=words(1 << 20),
+        PRINTF_BUFFER_SIZE=words(print_buffer.CAPACITY_BYTES),
     )

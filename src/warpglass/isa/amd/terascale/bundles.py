@@ -156,8 +156,8 @@ class Translator:
         if not is_known or (operation.sets_mask and predicate is not None):
             raise Unsupported(opcode)
         # The compiler packs bundles as if indexed accesses ran in order: it cannot see what they reach.
-        for match in filter(None, map(_INDEXED.fullmatch, _bare_sources(operation))):
-            yield self._indexed(alu.read_indexed, match, SCRATCH, predicate)
+        for source in filter(None, map(_INDEXED.fullmatch, _bare_sources(operation))):
+            yield self._indexed(alu.read_indexed, source, SCRATCH, predicate)
         name, _, scaling, factor = _target(operation).groups()
         scale = {None: 1, "*": int(factor or 1), "/": 1 / int(factor or 1)}[scaling]
         kinds, words = tuple(each.kind for each in sources), tuple(each.word for each in sources)

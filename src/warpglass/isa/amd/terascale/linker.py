@@ -206,8 +206,9 @@ class _Layout:
             return [self._stack.push()] if kind == "_PUSH_BEFORE" else []
 
         def steps(index: int) -> list[Step]:
-            pops = kind == "_POP_AFTER" and index == len(group) - 1
-            return translator.steps(index) + ([self._stack.pop(1)] if pops else [])
+            # The stack must stay right for the code that follows, even if this bundle is refused.
+            pop = [self._stack.pop(1)] if kind == "_POP_AFTER" and index == len(group) - 1 else []
+            return translator.steps(index) + pop
 
         # It keeps its sequencer until its last bundle.
         self._add(start, listed, replace(_FLOW_SCHEDULE, route="CLAUSE", rounds=len(group)))

@@ -60,16 +60,14 @@ def parse(assembly: str) -> Listing:
     listing = Listing()
     clause: re.Match[str] | None = None
     address, is_open = 0, False
-    stale: Place | None = None
     end: Place | None = None
     for text, file, line in statements(assembly):
         if text.startswith("."):  # A label or a directive.
             continue
         # A clause's heading has the place of the kernel's end, which is not that of the code under it.
-        place = (None, None) if (file, line) == stale else (file, line)
+        place = (None, None) if (file, line) == end else (file, line)
         if heading := _CLAUSE.fullmatch(text):
             clause, address, is_open = heading, int(heading[2]), False
-            stale = stale or end
             continue
         if clause is None:
             end = place if text == "CF_END" else end
