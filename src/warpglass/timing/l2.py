@@ -102,6 +102,7 @@ def _load(thread: Thread, event: Pending, part: Line) -> int:
     merged = chip.merged_reads[sm.group * MERGED_READS + spread(line, MERGED_READS)]
     if (
         figures.read_groups
+        and not event.lanes  # A coherent one must reach L2 itself.
         and merged.line == line
         and merged.until > time
         and not part.sectors & ~merged.sectors

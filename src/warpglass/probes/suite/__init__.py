@@ -17,11 +17,27 @@ from warpglass.probes.suite import (
     l2,
     opcodes,
     registers,
+    replays,
+    scatter,
     shared,
 )
 
 # Each comes after those that it needs.
-_MODULES = (opcodes, registers, control, shared, l1, l2, constants, instructions, bandwidth, atomics, blocks)
+_MODULES = (
+    opcodes,
+    registers,
+    control,
+    shared,
+    l1,
+    l2,
+    constants,
+    instructions,
+    bandwidth,
+    scatter,
+    atomics,
+    replays,
+    blocks,
+)
 PROBES: dict[str, Probe] = {probe.name: probe for module in _MODULES for probe in module.PROBES}
 FIRST_WITH_SASS = (7, 5)
 

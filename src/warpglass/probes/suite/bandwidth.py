@@ -80,6 +80,23 @@ def _interpret_l2(evidence: Evidence) -> Iterator[Figure]:
     )
 
 
+def _measure_l2_writes(rig: Rig) -> Data:
+    grid, size = _full_grid(rig), rig.card.l2_bytes // 4
+    cached = _Range(rig, size)
+    cached.clocks("write", _trips(size, grid), grid, _BLOCK)
+    return {"write": cached.rate("write", _LEAST_TRIPS, grid, _BLOCK)}
+
+
+def _interpret_l2_writes(evidence: Evidence) -> Iterator[Figure]:
+    rate, known = evidence.data["write"], evidence.known
+    yield Figure("L2 writes, all SMs", rate, "bytes/clock")
+    # Half of them cross to the other partition, and occupy a slice there too.
+    reads = known["L2 reads, all SMs"]
+    others = min(reads / 1.5, evidence.card.sm_count * known["sm_write_bytes_per_clock"])
+    if known["l2_partitions"] > 1 and rate < 0.9 * others:
+        yield evidence.field("l2_link_share", rate / 2 / reads)
+
+
 def _measure_dram(rig: Rig) -> Data:
     card, grid = rig.card, _full_grid(rig)
     trips = _trips(_LEAST_CLOCKS * card.memory_bandwidth_gbs * 1000 / card.sm_clock_mhz, grid)
@@ -135,5 +152,13 @@ PROBES = (
         ],
     ),
     Probe("bandwidth.l2", _UNIT, [_CHECKS["read"]], _measure_l2, _interpret_l2, needs=("bandwidth.sm",)),
+    Probe(
+        "bandwidth.link",
+        _UNIT,
+        [_CHECKS["write"]],
+        _measure_l2_writes,
+        _interpret_l2_writes,
+        needs=("l2.latency", "bandwidth.sm", "bandwidth.l2"),
+    ),
     Probe("bandwidth.dram", _UNIT, [_CHECKS["read"], _CHECKS["copy"]], _measure_dram, _interpret_dram),
 )
