@@ -108,7 +108,8 @@ def make_plan(execution: Execution, census: Census, budget: Budget) -> Plan:
         width = min(blocks - row * all_sms, all_sms)
         count, phase = ceil(width * sms / all_sms), (turn * _GOLDEN + 0.5) % 1
         steps = np.arange(count)
-        columns = steps + phase * (width - count + 1) if run > 1 else (steps + phase) * width / count
+        first = min(phase * (all_sms - sms + 1), width - count)  # The same in a row that is not full.
+        columns = steps + first if run > 1 else (steps + phase) * width / count
         return [row * all_sms + int(column) for column in columns]
 
     order = [

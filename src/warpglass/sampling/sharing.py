@@ -17,6 +17,7 @@ from warpglass.sampling.survey import Footprint, Survey
 from warpglass.timing.state import CERTAIN, LINE_SHIFT, SECTOR_BYTES, Sharing
 
 _WORTH_MODELLING = 0.97
+_WELL_AHEAD = 100  # Instructions of one warp, which take about as long as DRAM does.
 
 
 @dataclass
@@ -26,12 +27,17 @@ class _Use:
     allocation: Allocation
     size: float  # Bytes that one block touches.
     overlaps: list[float]  # The share of those that the next block along each axis touches too.
+    leads: list[float]  # And the share that it touches so much earlier that they have arrived.
 
     def fresh(self, sharers: Sequence[float]) -> float:
         """The share that a block must fetch itself, if so many blocks along each axis can share."""
         return prod(
             1 - overlap * (1 - 1 / count) for overlap, count in zip(self.overlaps, sharers, strict=True)
         )
+
+    def unannounced(self, sharers: Sequence[float]) -> float:
+        """The share that none of so many blocks along each axis has fetched well ahead."""
+        return prod(max(1 - lead * (count - 1), 0) for lead, count in zip(self.leads, sharers, strict=True))
 
 
 def measure_sharing(execution: Execution, survey: Survey, anchors: Sequence[int], run: int) -> np.ndarray:
@@ -66,7 +72,8 @@ def measure_sharing(execution: Execution, survey: Survey, anchors: Sequence[int]
         # What the blocks of a run share, the sample shows by itself.
         if fetched / use.fresh(in_run) < _WORTH_MODELLING:
             # Blocks that run together share one fetch, but all of them wait for it.
-            rows.append((use.allocation, fetched / use.fresh(in_run), min(fetched / use.fresh(together), 1)))
+            waited = min(fetched / use.fresh(together), 1) * use.unannounced(together)
+            rows.append((use.allocation, fetched / use.fresh(in_run), waited))
     table = table_of(Sharing, len(rows))
     for row, (allocation, fetched, waited) in zip(table, rows, strict=True):
         start = execution.memory.cache_address(allocation)
@@ -86,15 +93,23 @@ def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides:
         return np.bincount(owners, np.bitwise_count(sectors) * SECTOR_BYTES, len(allocations))
 
     sizes, common = np.zeros(len(allocations)), np.zeros((len(strides), len(allocations)))
+    apart = np.zeros_like(common)
     for anchor in anchors:
         own = survey.footprint(anchor)
         sizes += by_allocation(own.lines, own.sectors)
         for axis, (stride, count) in enumerate(zip(strides, execution.shape.grid, strict=True)):
             if count > 1:
                 neighbour = anchor + stride if anchor // stride % count + 1 < count else anchor - stride
-                common[axis] += by_allocation(*_intersect(own, survey.footprint(neighbour)))
+                both = _intersect(own, survey.footprint(neighbour))
+                common[axis] += by_allocation(both.lines, both.sectors)
+                apart[axis] += by_allocation(both.lines, both.sectors * (both.touched > _WELL_AHEAD))
     return [
-        _Use(allocation, size / len(anchors), np.minimum(common[:, index] / size, 1).tolist())
+        _Use(
+            allocation,
+            size / len(anchors),
+            np.minimum(common[:, index] / size, 1).tolist(),
+            (apart[:, index] / size / 2).tolist(),
+        )
         for index, (allocation, size) in enumerate(zip(allocations, sizes.tolist(), strict=True))
         if size
     ]
@@ -104,6 +119,8 @@ def _paired(sectors: np.ndarray) -> np.ndarray:
     return np.asarray(sectors | (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1)
 
 
-def _intersect(one: Footprint, other: Footprint) -> tuple[np.ndarray, np.ndarray]:
+def _intersect(one: Footprint, other: Footprint) -> Footprint:
+    """`touched` has how far apart the two touch each line."""
     lines, ours, theirs = np.intersect1d(one.lines, other.lines, assume_unique=True, return_indices=True)
-    return lines, _paired(one.sectors[ours]) & _paired(other.sectors[theirs])
+    sectors = _paired(one.sectors[ours]) & _paired(other.sectors[theirs])
+    return Footprint(lines, sectors, np.abs(one.touched[ours] - other.touched[theirs]))

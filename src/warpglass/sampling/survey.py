@@ -13,6 +13,7 @@ from warpglass.records.execution import Role
 from warpglass.records.launch import Watch
 from warpglass.sampling import survey_driver
 from warpglass.sampling.survey_driver import MOST_LINES, TABLE_BITS, Observer
+from warpglass.timing.state import SM_WARPS
 
 LIBRARY = Library(survey_driver.__name__, "the sampler", ("records", "engine", "timing", "sampling"))
 _LINE_WEIGHT = 2  # A line that goes through L1 costs an SM about as much as this many instructions.
@@ -24,6 +25,7 @@ class Footprint:
 
     lines: np.ndarray
     sectors: np.ndarray
+    touched: np.ndarray  # When first, in instructions of the warp that does it.
 
 
 class Survey:
@@ -35,12 +37,12 @@ class Survey:
         self._execution = execution
         self._journal = journal
         self._watch = watch
-        self._keys, self._masks = (zeroed(8 << TABLE_BITS).view(np.int64) for _ in range(2))
+        self._keys, self._masks, self._touched = (zeroed(8 << TABLE_BITS).view(np.int64) for _ in range(3))
         self._taken = zeroed(8 * MOST_LINES).view(np.int64)
         self._observer = Observer.new(
             handlers=execution.executable.table, keys=self._keys, masks=self._masks, taken=self._taken
         )
-        self._observer.fill(timed=0 if timed is None else timed)
+        self._observer.fill(touched=self._touched, timed=0 if timed is None else timed)
         self.instructions: dict[int, int] = {}  # By block, in the order of the survey.
         self.work: dict[int, int] = {}
 
@@ -60,12 +62,12 @@ class Survey:
         return self.instructions[block]
 
     def footprint(self, block: int) -> Footprint:
-        self._observer.fill(is_tracing=1, taken_count=0)
+        self._observer.fill(is_tracing=1, taken_count=0, ages=[0] * SM_WARPS)
         self._run(block)
         self._observer.is_tracing = 0
         places = self._taken[: self._observer.taken_count]
         places = places[np.argsort(self._keys[places])]
-        footprint = Footprint(self._keys[places], self._masks[places])
+        footprint = Footprint(self._keys[places], self._masks[places], self._touched[places])
         self._keys[places] = self._masks[places] = 0
         return footprint
 

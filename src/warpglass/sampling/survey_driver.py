@@ -16,7 +16,7 @@ from warpglass.records.execution import CODE_WINDOW, Event, Policy
 from warpglass.timing.patterns import cover
 from warpglass.timing.quads import coalesce_loosely
 from warpglass.timing.relief import Relief, rearrange
-from warpglass.timing.state import LINE_SHIFT, Line, Timed
+from warpglass.timing.state import LINE_SHIFT, SM_WARPS, Line, Timed
 from warpglass.timing.textures import texel_lines
 
 TABLE_BITS = 19
@@ -34,8 +34,11 @@ class Observer(Struct):
     # A hash table of lines and their sectors, and the places in it that are taken.
     keys: Ptr[int]
     masks: Ptr[int]
+    touched: Ptr[int]  # The fewest instructions that any warp had behind it when it touched the line.
     taken: Ptr[int]
     taken_count: int
+    age: int  # The running warp's instructions so far,
+    ages: Annotated[Ptr[int], SM_WARPS]  # and the others'.
     lines: Annotated[Ptr[Line], TAPS * NARROW]
     addresses: Annotated[Ptr[int], WIDEST]
 
@@ -48,11 +51,13 @@ def _trace(observer: Observer, part: Line) -> None:
             if observer.taken_count == MOST_LINES:
                 return
             observer.keys[place] = part.line
+            observer.touched[place] = observer.age
             observer.taken[observer.taken_count] = place
             observer.taken_count += 1
         else:
             place = (place + 1) & ((1 << TABLE_BITS) - 1)
     observer.masks[place] |= part.sectors
+    observer.touched[place] = min(observer.touched[place], observer.age)
 
 
 @compiled
@@ -92,11 +97,13 @@ def step(observer: Observer) -> int:
     """Runs the worker's warp up to its next event other than a memory access."""
     context, warp = observer.worker.context, observer.worker.warp
     request = context.request
+    own = (warp.block.rank * context.launch.block_warps + warp.index) % SM_WARPS
     while context.budget >= 0:
         index = (warp.pc - context.launch.program) // INSTRUCTION_SIZE
         handler = observer.handlers[index].entry
         event = call(handler, warp.address, warp.pc, warp.active, context.address)
         observer.instructions += 1
+        observer.age = observer.ages[own] = observer.ages[own] + 1
         if request.is_described:
             request.is_described = 0
             if request.space == Space.GLOBAL or request.space >= Space.GENERIC:

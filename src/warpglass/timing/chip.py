@@ -179,7 +179,10 @@ def _commit(thread: Thread) -> int:
                         part.done = request_through_levels(thread, event, part)
                     else:
                         part.done = request_line(thread, event, part)
-                    chip.end = max(chip.end, part.done)
+                    # The launch overhead covers the last write's way to L2 and back, but not its queues.
+                    chip.end = max(
+                        chip.end, part.done - chip.figures.l2_latency - chip.figures.l2_far_latency
+                    )
             if event.lanes:
                 if event.access != Access.LOAD:
                     save_pages(chip.launch, event.request, event.lanes)

@@ -292,12 +292,13 @@ def _access_cached(
                 part.way = 0
             arrival = max(arrival, 0 if there == NEVER else there)
 
-    timed.counts[Count.REQUESTS] += 1
+    requests = max(request.size >> 2, 1) if space == Space.LOCAL else 1  # Its words lie in different lines.
+    timed.counts[Count.REQUESTS] += requests
     timed.counts[Count.SECTORS] += sectors
     timed.counts[Count.IDEAL_SECTORS] += (used + SECTOR_BYTES - 1) // SECTOR_BYTES
     timed.counts[Count.L1_HIT_SECTORS] += hits
     traffic = _traffic(thread, request.space if request.space == Space.SURFACE else space, request.access)
-    traffic[Traffic.REQUESTS] += 1
+    traffic[Traffic.REQUESTS] += requests
     traffic[Traffic.SECTORS] += sectors
     traffic[Traffic.L1_HIT_SECTORS] += hits
     traffic[Traffic.WAVEFRONTS] += passes
