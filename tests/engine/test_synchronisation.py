@@ -100,3 +100,20 @@ def test_lanes_whose_guard_is_false_ask_for_no_sectors(h100, compiled):
     }"""
     profile = compiled(h100, source).kernel("some").profile(5, 32, (numbers(256), numbers(32)))
     assert profile.metrics["l1tex__t_sectors_pipe_lsu_mem_global_op_ld.sum"] == 5 * 3
+
+
+@pytest.mark.parametrize("board", ["a100", "h100", "rtx5090"])
+def test_each_lane_can_name_its_own_members(gpu_named, board):
+    source = """
+    __global__ void parts(const int *in, int *out) {
+        int value = in[threadIdx.x];
+        unsigned eight = 0xffu << (threadIdx.x & 24), odd = __ballot_sync(~0u, value & 1);
+        out[threadIdx.x] = __reduce_add_sync(eight, value);
+        out[32 + threadIdx.x] = __reduce_add_sync(value & 1 ? odd : ~odd, value);
+        out[64 + threadIdx.x] = __popc(__ballot_sync(eight, value & 1));
+    }"""
+    values, out = np.arange(32, dtype=np.int32) * 3 % 17, np.zeros((3, 32), np.int32)
+    gpu_named(board).compile(source).kernel("parts").run(1, 32, (values, out))
+    assert out[0].tolist() == values.reshape(4, 8).sum(axis=1).repeat(8).tolist()
+    assert out[1].tolist() == [values[values % 2 == each % 2].sum() for each in values]
+    assert out[2].tolist() == (values % 2).reshape(4, 8).sum(axis=1).repeat(8).tolist()

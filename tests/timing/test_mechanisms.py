@@ -28,6 +28,12 @@ __global__ void nothing() {}
 __global__ void fill(float* out) { out[INDEX] = 1; }
 __global__ void read(float* out, const float* in) { if (in[INDEX] == -1) *out = 1; }
 __global__ void copy(float* out, const float* in) { out[INDEX] = in[INDEX]; }
+__global__ void spaced_read(float* out, const float* in) { if (in[INDEX % 4096 * 256 + INDEX / 4096 * 16] == -1) *out = 1; }
+__global__ void fill_part(float* out) { if (threadIdx.x % 2) out[INDEX] = 1; }
+__global__ void fill_pairs(volatile float* out) { out[INDEX * 2] = 1; out[INDEX * 2 + 1] = 2; }
+__global__ void read_same(float* out, const float* in) {
+  for (int at = threadIdx.x; at < 8192; at += 256) if (in[at] == -1) *out = 1;
+}
 __global__ void count(int* bins, const int* bin) { atomicAdd(bins + bin[threadIdx.x], 1); }
 __global__ void chase(void** at, int steps, long long* out) {
   long long start;
@@ -111,6 +117,41 @@ def test_reads_wait_out_bursts_of_writes(kernel):
     # A read meets a burst as often as DRAM writes, and then waits for half of it.
     writing, blocks_on_each_sm = SECTORS / long.cycles, FLOATS // 32 // 32
     assert (long.cycles - short.cycles) / blocks_on_each_sm == pytest.approx(writing * 400 / 2, rel=0.25)
+
+
+def test_scattered_reads_wait_for_rows_to_open(kernel):
+    """Each of 65,536 fetches lies in another row than the one before it on its bank."""
+    arrays = [np.zeros(FLOATS, np.float32)] * 2
+    profile = kernel("spaced_read", dram_row_opening_bytes=256).profile(256, 256, arrays)
+    assert profile.cycles == pytest.approx(65_536 * 256 / 32, rel=0.1)
+
+
+def test_partly_written_sectors_are_read_before_they_are_written_back(kernel):
+    whole, part = (stream(kernel(name)).metrics for name in ("fill", "fill_part"))
+    assert whole["dram__bytes_read.sum"] == 0
+    assert part["dram__bytes_read.sum"] == part["dram__bytes_write.sum"] == whole["dram__bytes_write.sum"]
+
+
+@pytest.mark.parametrize("share", [1, 0.5])
+def test_only_a_share_of_l2_stays_dirty(kernel, share):
+    written = stream(kernel("fill", l2_dirty_share=share)).metrics["dram__bytes_write.sum"]
+    assert written == 4 * FLOATS - share * SMALL["l2_bytes"]
+
+
+@pytest.mark.parametrize(("merges", "flits"), [(False, 20), (True, 10)])
+def test_stores_that_wait_at_the_port_merge(kernel, merges, flits):
+    """A warp's two stores each fill half of two lines, at a header and four sectors a line."""
+    figures = FAST_DRAM | {"sm_write_bytes_per_clock": 4, "merges_stores": merges}
+    profile = kernel("fill_pairs", **figures).profile(1024, 256, [np.zeros(FLOATS, np.float32)])
+    assert profile.cycles == pytest.approx(8192 * flits * 8 / 4, rel=0.1)
+
+
+@pytest.mark.parametrize(("groups", "copies"), [(0, 4), (2, 2)])
+def test_a_group_of_sms_reads_a_line_once(kernel, groups, copies):
+    profile = kernel("read_same", read_merging_groups=groups).profile(
+        4, 256, [np.zeros(8192, np.float32)] * 2
+    )
+    assert profile.metrics["lts__t_sectors_srcunit_tex_op_read.sum"] == copies * 1024
 
 
 def test_stores_leave_through_the_port_of_their_sm(kernel):

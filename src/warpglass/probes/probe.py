@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from warpglass.devices.schema import Device
+from warpglass.devices.validation import field_types
 from warpglass.errors import Error
 from warpglass.isa.sass.listing import Listing
 from warpglass.probes.bench import Card
@@ -75,7 +76,7 @@ class Evidence:
 
     def field(self, name: str, value: float, note: str = "") -> Figure:
         """A figure that a device file has under the same name."""
-        unit = self.reference.origins[name].unit
+        unit = field_types(Device)[name][1].name
         return Figure(name, value, unit, getattr(self.reference, name), name, {name: value}, note)
 
 

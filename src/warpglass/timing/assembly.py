@@ -141,7 +141,8 @@ class Assembly:
         l1_bytes = device.l1_bytes - execution.occupancy.carveout_bytes
         self._add_sm_cache("l1", l1_bytes // LINE_BYTES, device.l1_ways)
         self._sms[:, (offset_of(Sm, "l1") + offset_of(Cache, "is_rough")) // 8] = True
-        self._add_sm_cache("instructions", device.instruction_cache_bytes // device.instruction_line_bytes)
+        code_lines = device.instruction_cache_bytes // device.instruction_line_bytes
+        self._add_sm_cache("instructions", code_lines + device.instruction_prefetch_lines)
         self._add_sm_cache("constants", device.constant_cache_bytes // device.constant_line_bytes)
         for name, level in device.caches.items():
             self._add_sm_cache(name, level.bytes // level.line_bytes, level.ways)

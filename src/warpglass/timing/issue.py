@@ -364,17 +364,17 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
 
     if event == Event.ACCESS:
         warp.pc = pc + INSTRUCTION_SIZE
+    held = thread.left + timed.latency if timed.holds_warp and enabled else 0
     if warp.pc != pc + INSTRUCTION_SIZE or warp.active != active or timed.ends_clause:
-        switched = event == Event.DIVERGE or warp.active & ~active != 0
+        switched = warp.active & ~active != 0
         jumped = warp.pc != pc + INSTRUCTION_SIZE or switched or timed.ends_clause != 0
         figures = thread.figures
-        _hold(
-            flight,
-            Stall.BRANCH_RESOLVING,
-            time + jumped * figures.branch_latency + switched * figures.divergence_latency,
+        resolved = (
+            held if held and event == Event.CONVERGE else max(time + jumped * figures.branch_latency, held)
         )
-    if timed.holds_warp and enabled:
-        _hold(flight, Stall.BRANCH_RESOLVING, max(flight.held_until, thread.left + timed.latency))
+        _hold(flight, Stall.BRANCH_RESOLVING, resolved + switched * figures.divergence_latency)
+    elif held:
+        _hold(flight, Stall.BRANCH_RESOLVING, held)
     if enabled and (event != Event.NONE or timed.role > Role.BRANCH):
         _after_control(thread, sm, flight, timed, event, time)
         if warp.block.released:

@@ -18,8 +18,8 @@ from warpglass.timing.tags import (
 )
 
 _HOME_SHIFT = 5  # Lines keep one home partition for 4 KiB.
-# Above a line's masks: the bytes that its dirty sectors lack, because only a part of each was written.
-_LACKING_SHIFT = 2 * SECTORS
+# Above a line's masks: the sectors of which only a part was written, and the bytes that they still lack.
+_PARTIAL_SHIFT, _LACKING_SHIFT = 2 * SECTORS, 3 * SECTORS
 
 
 @compiled
@@ -33,7 +33,7 @@ def _write_back(thread: Thread, line: int, masks: int, time: int) -> int:
     dirty, lacking = count_bits(masks & DIRTY), masks >> _LACKING_SHIFT
     wait = 0
     if lacking and thread.figures.fills_partial_writes:
-        wait = read_dram(thread, line, min(-(-lacking // SECTOR_BYTES), dirty), time)
+        wait = read_dram(thread, line, count_bits(masks >> _PARTIAL_SHIFT & VALID), time)
     return max(wait, write_dram(thread, line, dirty, time))
 
 
@@ -109,8 +109,10 @@ def write(thread: Thread, sm: Sm, part: Line, time: int) -> int:
     masks = masks_of(cache, way)
     if not masks & DIRTY:
         done = max(done, _make_dirty(thread, cache, line, time))
-    lacking = (masks >> _LACKING_SHIFT) + count_bits(sectors & ~masks) * SECTOR_BYTES - part.used
-    masks = masks & (VALID | DIRTY) | sectors | sectors << SECTORS
+    fresh = sectors & ~masks
+    lacking = (masks >> _LACKING_SHIFT) + count_bits(fresh) * SECTOR_BYTES - part.used
+    partial = fresh if part.used < count_bits(sectors) * SECTOR_BYTES else 0
+    masks = masks & ((1 << _LACKING_SHIFT) - 1) | sectors | sectors << SECTORS | partial << _PARTIAL_SHIFT
     set_masks(cache, way, masks | min(max(lacking, 0), LINE_BYTES) << _LACKING_SHIFT)
     drop_copy(chip, sm, home, line, sectors)
     return done

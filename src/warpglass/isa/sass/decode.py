@@ -103,6 +103,9 @@ def decode(
 ) -> Decoded:
     """`index_of` gives a label's place in the program, and `address_of` a symbol's address."""
     guard_text, name, modifiers, operand_text = line.parts()
+    if guard_text and name == "BRA" and {"DIV", "CONV"} & {*modifiers}:
+        # Its guard is one of the things that it tests, and does not hold any lane back.
+        guard_text, operand_text = "", f"{guard_text}, {operand_text}"
     declaration = DECLARATIONS.get(name)
     role = declaration.role if declaration else Role.PLAIN
     collected = _Words(line, index_of, address_of)

@@ -96,12 +96,13 @@ def _interpret_sides(evidence: Evidence) -> Iterator[Figure]:
     handover = float(np.median(handovers))
     if handover < 0:
         raise Inconclusive("the two sides ran interleaved")
-    yield evidence.field("divergence_latency", handover - evidence.known["branch_latency"])
+    # Beyond a BSYNC that does not switch. The clock is read there after a NOP, which takes one more.
+    yield evidence.field("divergence_latency", handover - code["join_clocks"] + 1)
 
 
 def _interpret_barriers(evidence: Evidence) -> Iterator[Figure | Plot]:
     clocks = evidence.data["clocks"]
-    yield evidence.field("barrier_latency", clocks[0])
+    yield evidence.field("barrier_latency", clocks[0] - (clocks[1] - clocks[0]) / 2)  # For one warp.
     yield Figure("Barrier of 32 warps", clocks[-1], "clocks")
     yield Plot("Barriers back to back", "warps", "clocks each", {"": (_BARRIER_WARPS, clocks)}, log_x=True)
 
@@ -120,7 +121,6 @@ PROBES = (
         [Check.of("two_sides", _inspect_sides)],
         _measure_sides,
         _interpret_sides,
-        needs=("branches",),
     ),
     Probe(
         "barriers",

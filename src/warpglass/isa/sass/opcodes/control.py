@@ -21,11 +21,13 @@ def branch(op: Operation) -> None:
     machine = op.machine
     lanes, index = _chosen(op)
     if op.has("DIV", "CONV"):
+        while op.is_predicate(index):
+            lanes, index = lanes & op.mask(index), index + 1
         members = machine.read_state("live")
         if op.shapes[index].kind == "UR":
             members &= op.read(index)
-        together = members == machine.active
-        lanes = select(together if op.has("CONV") else ~together, lanes, 0)
+        together = (members == lanes) & (lanes == machine.active)
+        lanes = select(together if op.has("CONV") else ~together, machine.active, 0)
     elif op.has("U"):  # All lanes go, or none.
         lanes = select(lanes != 0 if op.has("ANY") else lanes == machine.active, machine.active, 0)
     _jump(op, lanes)
