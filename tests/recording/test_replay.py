@@ -16,7 +16,7 @@ from warpglass.recording import code, files, metrics, results
 from warpglass.recording.instructions import FORMS
 from warpglass.recording.plan import Stage, Subject
 from warpglass.recording.replay import launches, replay
-from warpglass.recording.replay.verdicts import Status
+from warpglass.recording.replay.verdicts import CYCLE_ERROR_GOAL, Status, mean_error
 from warpglass.recording.split import set_of
 from warpglass.workloads import WORKLOADS
 
@@ -29,7 +29,7 @@ bytecode collatz divergent_exchange divide_double divide_float euclid find_patte
 generic_pointers group_summaries histogram_global histogram_matched insertion_sort mandelbrot mma_async_copy
 modular_power nested_calls recursion reduce_last_block sgemm_float4 spmv_groups spmv_threads sssp_relax
 triangle_count
-""".split()
+"""
 
 
 def test_the_model_agrees_with_every_committed_recording():
@@ -41,7 +41,7 @@ def test_the_model_agrees_with_every_committed_recording():
         differing = {
             each.name.partition("/")[0] for each in judgement.verdicts if each.status is Status.DIFFERS
         }
-        assert differing == set(KNOWN_MISSES)
+        assert differing == set(KNOWN_MISSES.split())
         assert {each.check for each in judgement.verdicts if each.status is Status.DIFFERS} <= {
             "counts",
             "wavefronts",

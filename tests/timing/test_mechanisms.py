@@ -28,7 +28,9 @@ __global__ void nothing() {}
 __global__ void fill(float* out) { out[INDEX] = 1; }
 __global__ void read(float* out, const float* in) { if (in[INDEX] == -1) *out = 1; }
 __global__ void copy(float* out, const float* in) { out[INDEX] = in[INDEX]; }
-__global__ void spaced_read(float* out, const float* in) { if (in[INDEX % 4096 * 256 + INDEX / 4096 * 16] == -1) *out = 1; }
+__global__ void spaced_read(float* out, const float* in) {
+  if (in[INDEX % 4096 * 256 + INDEX / 4096 * 16] == -1) *out = 1;
+}
 __global__ void fill_part(float* out) { if (threadIdx.x % 2) out[INDEX] = 1; }
 __global__ void fill_pairs(volatile float* out) { out[INDEX * 2] = 1; out[INDEX * 2 + 1] = 2; }
 __global__ void read_same(float* out, const float* in) {
