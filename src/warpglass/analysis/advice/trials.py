@@ -95,8 +95,9 @@ class Trials:
         real = self._execution.device
         execution = _changed(self._execution, supposition)
         timetable = supposition.timetable(self._timetable, real)
-        patience = max(_LEAST_PATIENCE_SECONDS, _PATIENCE * (time.monotonic() - self._started))
-        watch = Watch(timeout=self._timeout or patience, output=lambda text: None)
+        spent = time.monotonic() - self._started
+        patience = max(_LEAST_PATIENCE_SECONDS, _PATIENCE * spent)
+        watch = Watch(self._timeout - spent if self._timeout else patience, output=lambda text: None)
         if is_small:  # Which spares a first profile from compiling the sampler.
             journal = Journal(execution.memory)
             whole = execution.subset(None, execution.device.sm_count, journal)
