@@ -100,7 +100,7 @@ def unpaired(facts: Facts, code: Code) -> str | None:
     if cores <= singly or paired >= _NOTABLE:
         return None
     return (
-        f"only {percent(max(paired, 0))} of their issues carry a second, independent instruction, "
+        f"{percent(max(paired, 0))} of their issues carry a second, independent instruction, "
         f"without which they fill {singly:g} of an SM's {cores:g} cores"
     )
 

@@ -30,14 +30,19 @@ def save_range(launch: Launch, index: int, address: int, size: int) -> None:
 @compiled
 def save_pages(launch: Launch, request: Request, lanes: int) -> None:
     """Call before a located access writes in these lanes."""
-    index = 0
+    index = start = end = 0  # The last two bound a page that is known to be saved.
     lanes &= ~(request.shared_lanes | request.local_lanes)
     while lanes and launch.shadows.address:
         address = request.values[lowest_bit(lanes)]
         lanes &= lanes - 1
+        if start <= address and address + request.size <= end:
+            continue
         if not 0 <= address - launch.regions[index].start < launch.regions[index].size:
             index = find_region(launch, address)
         save_range(launch, index, address, request.size)
+        region = launch.regions[index]
+        start = address - (address - region.start) % _PAGE_BYTES
+        end = min(start + _PAGE_BYTES, region.start + region.size)
 
 
 class Journal:

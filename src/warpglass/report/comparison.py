@@ -19,7 +19,7 @@ from warpglass.report.words import (
 
 _SAME = 1.03  # Figures closer than this factor are not told apart.
 _NOTABLE_BOUND = 0.25  # Of the time, on any side.
-_REACHED = 1.1  # The share of a peak moves a little with everything, so it must differ by more to be named.
+_REACHED = 1.05  # The share of a peak moves a little with everything, so it must differ by more to be named.
 
 
 @dataclass(frozen=True)

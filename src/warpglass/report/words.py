@@ -164,10 +164,7 @@ def caveat(board: Board) -> str:
 
 def trust(name: str, isa: str, known: KnownError | None, estimates: int) -> str:
     if isa == "ptx":
-        return (
-            f"Estimated from PTX, not from the machine code that {printable(name)} would run, so "
-            "instructions, registers and time are all approximate."
-        )
+        return "Estimated from PTX, not machine code, so instructions, registers and time are approximate."
     if known:
         return (
             f"Timing on {printable(name)} is off by {percent(known.mean)} on average and "
