@@ -8,7 +8,7 @@ from warpglass.probes.older import kernels
 from warpglass.probes.probe import Data, Evidence, Figure, Plot, Probe
 from warpglass.probes.rig import Rig
 
-_PIECES = 512
+_PIECES = 256
 _PIECE_INSTRUCTIONS = 4
 _TRIPS = 4
 _LEAST_STEP = 20  # Clocks.
@@ -31,7 +31,7 @@ def _measure(rig: Rig) -> Data:
     start = trip(8) - 8 * each
     coarse = range(16, _PIECES, 16)
     over = next((pieces for pieces in coarse if trip(pieces) > start + pieces * each + _LEAST_STEP), None)
-    fine = range(over - 16, min(over * 3 // 2, _PIECES)) if over else range(0)
+    fine = range(over - 16, min(over * 3 // 2, _PIECES), 2) if over else range(0)
     return {"pieces": list(fine), "added": [trip(pieces) - start - pieces * each for pieces in fine]}
 
 
@@ -44,7 +44,7 @@ def _interpret(evidence: Evidence) -> Iterator[Figure | Plot]:
         yield Figure("Instruction cache", "no step", note=f"up to {_PIECES * piece:,} bytes")
         return
     # The first line too many makes its whole set miss. Once all sets do, a further line is one more miss.
-    line = int(steps[1] - steps[0]) * piece
+    line = (data["pieces"][steps[1]] - data["pieces"][steps[0]]) * piece
     size = -(-data["pieces"][steps[0]] * piece // line) * line
     yield evidence.field("instruction_cache_bytes", size)
     yield evidence.field("instruction_line_bytes", line)
