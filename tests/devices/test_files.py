@@ -1,5 +1,6 @@
 import dataclasses
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -102,3 +103,8 @@ def test_any_values_give_that_device_or_an_error(tmp_path_factory, values):
         return
     for key in values.keys() & FIELDS:
         assert getattr(device, key) == (tuple(values[key]) if isinstance(values[key], list) else values[key])
+
+
+def test_a_complete_file_of_the_first_release_loads():
+    device = load(Path(__file__).with_name("complete-v1.toml"))
+    assert (device.isa, device.issue_rate, device.results_per_clock("FFMA")) == ("sass", 1, 64)

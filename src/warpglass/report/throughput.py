@@ -54,7 +54,7 @@ def _lines(result: Throughput) -> Iterator[str]:
             yield f"{index + 1:>4}  {listed.text}"
     if result.chart:
         yield ""
-        yield "A scheduler shows the warp (+ for a pair), and a pipe the instruction that holds it."
+        yield "A scheduler shows the warp (+ if it issues more), and a pipe the instruction that holds it."
         yield from result.chart.splitlines()
 
 
