@@ -29,7 +29,7 @@ from warpglass.isa.ptx.passes.expansion import by_generation, expand
 from warpglass.isa.ptx.passes.flow import tidy
 from warpglass.isa.ptx.passes.folding import fold
 from warpglass.isa.ptx.passes.predication import exit_early, predicate
-from warpglass.isa.ptx.passes.pruning import prune
+from warpglass.isa.ptx.passes.pruning import prune, split_extensions
 from warpglass.isa.ptx.passes.scheduling import schedule
 from warpglass.isa.ptx.passes.widening import widen_loads
 from warpglass.isa.ptx.reading import data, fragments, tensor_maps, units  # noqa: F401  # They register their rewrites.
@@ -43,6 +43,8 @@ SOURCE_NAME = "--source-name="
 _UNOPTIMISED = frozenset({"-O0", "-g", "--device-debug", "--opt-level=0"})
 _CLUSTER_ADDRESSES = re.compile(r"shared::cluster|\bmapa\b|\bgetctarank\b")
 _WARP_SIZE = 32
+_FIRST_WITH_WIDE_SHARED_LOADS = 20
+_FIRST_WITH_TRUTH_TABLES = 50
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,19 @@ class Assembler:
             limits.append(figures["per_sm"] // max(resident, 1) // figures["unit"] * figures["unit"])
         return max(min(limits), figures["least"])
 
+    def _simplify(self, routine: Routine) -> None:
+        """Operations are fused only once the moves are gone, which would count as further uses."""
+        fold(routine, fuses_floats=False, fuses_logic=False)
+        prune(routine)
+        fold(routine, self._fuses_floats, fuses_logic=False)
+        split_extensions(routine)
+        if self.version >= _FIRST_WITH_WIDE_SHARED_LOADS:
+            widen_loads(routine)
+        fold(routine, self._fuses_floats, fuses_logic=self.version >= _FIRST_WITH_TRUTH_TABLES)
+        prune(routine)
+        tidy(routine)
+        predicate(routine)
+
     def _assemble(self, routine: Routine, dynamic_shared: int, register_limit: int) -> Code:
         has_independent_threads = self.version >= FIRST_WITH_INDEPENDENT_THREADS
         for op in routine.ops():
@@ -159,13 +174,7 @@ class Assembler:
         tidy(routine)
         exit_early(routine)
         if self.optimises:
-            for step in range(3):
-                if step == 2 and self.version >= 20:
-                    widen_loads(routine)
-                fold(routine, self._fuses_floats and step > 0)
-                prune(routine)
-            tidy(routine)
-            predicate(routine)
+            self._simplify(routine)
         else:
             _make_observable(routine)
         reconverge(routine, has_independent_threads)

@@ -4,10 +4,11 @@ The operation itself is timed as the last of them. Those before it become filler
 take their issue slots, pipes, latencies and registers.
 """
 
+from dataclasses import replace
 from functools import cache
 
 from warpglass.isa.ptx import matrices, tables
-from warpglass.isa.ptx.code import Op, Register, Routine, make, number_in
+from warpglass.isa.ptx.code import Constant, Op, Register, Routine, make, number_in
 from warpglass.isa.ptx.passes.pruning import narrowed, needed_words
 from warpglass.isa.ptx.types import bits_of_type, is_integer, types_in
 
@@ -55,7 +56,11 @@ def stages_of(op: Op, version: int, narrow: str | None = None) -> Stages:
     if op.opcode in ("mma", "wgmma") and (name := matrices.machine_name(op.opcode, op.modifiers)):
         return ((name,),)
     factor = number_in(op.sources[1]) if len(op.sources) > 1 else None
-    traits = () if factor is None else ("literal", "scaled") if not factor & factor - 1 else ("literal",)
+    traits: tuple[str, ...] = (
+        () if factor is None else ("literal", "scaled") if not factor & factor - 1 else ("literal",)
+    )
+    if op.opcode in ("bfe", "bfi") and all(number_in(each) in (0, 8, 16, 24) for each in op.sources[-2:]):
+        traits = ("bytes",)
     opcode, *modifiers = narrow.split(".") if narrow else (op.opcode, *op.modifiers)
     return _stages(opcode, tuple(modifiers), traits, version)
 
@@ -78,6 +83,19 @@ def expand(routine: Routine, version: int) -> None:
             op.mnemonic = last[-1]
             expanded.append(op)
         block.ops = expanded
+    if routine.is_kernel:
+        routine.blocks[0].ops[:0] = _prologue(routine, version)
+
+
+def _prologue(routine: Routine, version: int) -> list[Op]:
+    """What an assembler adds to every kernel, and the loads of constants where arithmetic cannot read them."""
+    figures = dict(by_generation("prologue", version))
+    constants = {
+        each for op in routine.ops() for each in op.sources if isinstance(each, Constant) and not each.bank
+    }
+    names = str(figures["always"]).split() + str(figures["for_each_constant"]).split() * len(constants)
+    start = make("filler", [], [], next(routine.ops()).origin._replace(text=f"the start of {routine.name}"))
+    return [replace(start, mnemonic=name) for name in names]
 
 
 def _filler(routine: Routine, op: Op, mnemonic: str, inputs: list[Register]) -> Op:

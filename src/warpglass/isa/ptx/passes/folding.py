@@ -43,6 +43,8 @@ _EVALUATED: dict[str, Callable[[int, int], int]] = {
     "xor": operator.xor,
     "shl": lambda value, count: value << min(count & 0xFFFFFFFF, 64),
 }
+_LOGIC = ("and", "or", "xor")
+_TRUTH_COLUMNS = 0xF0, 0xCC, 0xAA
 _NEUTRAL = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "shr": 0, "mul": 1, "and": 0xFFFFFFFF}
 
 
@@ -53,13 +55,14 @@ def plain_width(op: Op) -> int:
     return int(type[1:]) if is_plain else 0
 
 
-def fold(routine: Routine, fuses_floats: bool) -> None:
-    _Folder(routine, fuses_floats).run()
+def fold(routine: Routine, fuses_floats: bool, fuses_logic: bool) -> None:
+    _Folder(routine, fuses_floats, fuses_logic).run()
 
 
 class _Folder:
-    def __init__(self, routine: Routine, fuses_floats: bool) -> None:
+    def __init__(self, routine: Routine, fuses_floats: bool, fuses_logic: bool) -> None:
         self._routine = routine
+        self._fuses_logic = fuses_logic
         self._fuses_floats = fuses_floats
         writes = Counter(word for op in routine.ops() for word in op.writes())
         self._uses = Counter(word for op in routine.ops() for word in op.reads())
@@ -204,8 +207,22 @@ class _Folder:
             op.become("mov.b32", a)
         elif y is not None and width == 64 and op.opcode in ("shl", "mul"):
             self._scale_wide(op, _EVALUATED[op.opcode](1, y))
+        elif op.opcode in _LOGIC and width == 32 and self._fuses_logic:
+            self._tabulate(op)
         elif op.opcode == "add":
             _ = self._add_product(op, a, b, width) or self._add_product(op, b, a, width)
+
+    def _tabulate(self, op: Op) -> None:
+        """Two logic operations make one with a truth table."""
+        for at in (0, 1):
+            maker = self._maker(op.sources[at], *_LOGIC, "not")
+            if maker and plain_width(maker) == 32 and self._uses[maker.results[0].first] == 1:
+                sources = [maker.sources[0], maker.sources[-1], op.sources[1 - at]]
+                if sum(not isinstance(each, Register) for each in sources) <= 1:
+                    a, b, c = _TRUTH_COLUMNS
+                    inner = ~a if maker.opcode == "not" else _EVALUATED[maker.opcode](a, b)
+                    op.become("lop3.b32", *sources, Literal(_EVALUATED[op.opcode](inner, c) & 0xFF))
+                    return
 
     def _scale_wide(self, op: Op, factor: int) -> None:
         product = self._maker(op.sources[0], "mul")

@@ -1,20 +1,21 @@
 """Removes what nothing needs, and narrows 64-bit arithmetic whose upper half nothing needs."""
 
 from collections import defaultdict
+from dataclasses import replace
 
-from warpglass.isa.ptx.code import FIRST_VIRTUAL, Address, Literal, Op, Register, Routine, word_of
+from warpglass.isa.ptx.code import FIRST_VIRTUAL, ZERO, Address, Literal, Op, Register, Routine, word_of
 from warpglass.isa.ptx.passes.effects import is_removable
 from warpglass.isa.ptx.passes.flow import Liveness, step_back
 from warpglass.isa.ptx.passes.folding import plain_width
+
+_WIDENING = (("wide", "s32"), ("wide", "u32"))
 
 
 def narrowed(op: Op) -> str | None:
     """The instruction that gives the low word of its result from those of its sources, if there is one."""
     if any(isinstance(source, Literal) and source.symbol for source in op.sources):
         return None
-    if op.opcode in ("mul", "mad") and (
-        plain_width(op) == 64 or op.modifiers in (("wide", "s32"), ("wide", "u32"))
-    ):
+    if op.opcode in ("mul", "mad") and (plain_width(op) == 64 or op.modifiers in _WIDENING):
         return f"{op.opcode}.lo.s32"
     if op.opcode in ("add", "sub", "neg", "shl") and plain_width(op) == 64:
         return f"{op.opcode}.{op.modifiers[-1][0]}32"
@@ -49,6 +50,21 @@ def needed_words(routine: Routine, has_short_addresses: bool = False) -> set[int
             for op in writers[word]:
                 pending += reads(op, word == op.results[0].first and narrowed(op) is not None)
     return needed
+
+
+def split_extensions(routine: Routine) -> None:
+    """What no address has absorbed is only a move of the low word, and a zero or a sign."""
+    for block in routine.blocks:
+        ops = []
+        for op in block.ops:
+            ops.append(op)
+            if op.opcode == "mul" and op.modifiers in _WIDENING and op.sources[1] == Literal(1):
+                low, high = op.results[0].part(0), op.results[0].part(1)
+                ops.append(upper := replace(op, results=[high], fresh=op.fresh - {low.first}))
+                upper.become(*(("shr.s32", low, Literal(31)) if op.has("s32") else ("mov.b32", ZERO)))
+                op.results, op.fresh = [low], op.fresh - {high.first}
+                op.become("mov.b32", op.sources[0])
+        block.ops = ops
 
 
 def prune(routine: Routine) -> None:

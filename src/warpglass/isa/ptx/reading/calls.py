@@ -246,6 +246,8 @@ def _aligned(builder: Builder, address: Scalar, unit: int) -> Register:
 @rewrite("bar", "barrier")
 def barrier(builder: Builder, parsed: Parsed) -> None:
     """A barrier's count is there only once the warp has waited, so a second instruction takes it."""
+    if parsed.has("cluster"):  # That barrier counts warps.
+        builder.emit("bar.warp.sync", [], Literal(0xFFFFFFFF)).is_own = True
     op = plainly(builder, parsed)
     if op.results:
         builder.emit("bar.result", op.results).is_own = True

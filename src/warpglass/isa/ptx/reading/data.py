@@ -269,6 +269,35 @@ def video(builder: Builder, parsed: Parsed) -> None:
     plainly(builder, parsed._replace(modifiers=(*parsed.modifiers, *selectors), terms=tuple(terms)))
 
 
+@rewrite("shl", "shr", "bfi")
+def by_whole_words(builder: Builder, parsed: Parsed) -> None:
+    """How compilers take 64 bits apart and put them together."""
+    count = parsed.terms[-1]
+    is_half = (
+        isinstance(count, int)
+        and 32 <= count < 64
+        and (parsed.opcode != "bfi" or parsed.terms[3:] == (32, 32))
+    )
+    if last_bits(parsed.modifiers) != 64 or not isinstance(count, int) or not is_half:
+        plainly(builder, parsed)
+        return
+    result, source = (
+        builder.result(parsed.terms[0], 64),
+        builder.gathered([builder.source(parsed.terms[1], 64)], 2),
+    )
+    if parsed.opcode == "shr":
+        builder.emit(
+            f"shr.{parsed.modifiers[-1][0]}32", [result.part(0)], word_of(source, 1), Literal(count - 32)
+        )
+        _extend(builder, result, 1, parsed.has("s64"))
+    else:
+        builder.move(
+            result.part(0),
+            word_of(builder.source(parsed.terms[2], 64), 0) if parsed.opcode == "bfi" else ZERO,
+        )
+        builder.emit("shl.b32", [result.part(1)], source.part(0), Literal(count - 32))
+
+
 @rewrite("createpolicy")
 def cache_policy(builder: Builder, parsed: Parsed) -> None:
     """Only hints take one, and they are dropped."""
