@@ -1,4 +1,4 @@
-"""Runs seeded random kernels through SASS and through PTX, on each target in turn. They must agree bit for bit.
+"""Runs seeded random kernels through SASS and through PTX, on each target in turn, and compares the bits.
 
 python benchmarks/ptx_random.py [--kernels 10000] [--first SEED] [--length STATEMENTS]
 """

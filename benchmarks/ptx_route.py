@@ -1,10 +1,10 @@
 """The PTX route against the SASS route on one board: modelled cycles, instructions, registers and host time.
 
-    python benchmarks/ptx_route.py accuracy [--gpu h100] [--sms 4] [NAME ...]
+    python benchmarks/ptx_route.py accuracy [--gpu h100] [--realistic] [NAME ...]
     python benchmarks/ptx_route.py speed [--gpu h100] [NAME ...]
 
-`accuracy` cuts the board down to a few SMs and their share of the bandwidth, and takes each workload's test
-size; with --realistic it takes the whole board and the first realistic size. Errors leave out the launch overhead.
+`accuracy` profiles each workload at its test size, or with --realistic predicts its first realistic size. Its
+cycles leave out the launch overhead. `speed` runs the realistic size, and profiles the test size.
 """
 
 import argparse
@@ -18,8 +18,7 @@ from warpglass.toolchain import targets
 from warpglass.workloads import WORKLOADS, Workload
 
 ROUTES = ("sass", "ptx")
-# Each takes a tenth of a second or so at this size.
-TIMED = {"vector_add": 1, "sgemm_tiled": 1, "mandelbrot": 1}
+TIMED = "vector_add sgemm_tiled mandelbrot reduce_shuffle jacobi_2d histogram_shared hash64 mma_ldmatrix"
 compiled = cache(lambda gpu, source, options, route: gpu.compile(source, options=options, route=route))
 
 
@@ -76,16 +75,15 @@ def speed(args: argparse.Namespace) -> None:
     gpu = wg.GPU(args.gpu, threads=1)
     for mode in ("run", "profile"):
         ratios = []
-        for workload in chosen(gpu, args.names or list(TIMED)):
+        for workload in chosen(gpu, args.names or TIMED.split()):
             size = workload.sizes[1 if mode == "run" else 0]
             best = dict.fromkeys(ROUTES, float("inf"))
             for _ in range(args.repeats):
                 for route in ROUTES:
                     best[route] = min(best[route], cpu_seconds(launcher(gpu, workload, size, route, mode)))
             ratios.append(best["ptx"] / best["sass"])
-            print(
-                f"{mode:8}{workload.name:26}{1e3 * best['sass']:9.1f} ms{1e3 * best['ptx']:9.1f} ms{ratios[-1]:7.2f}x"
-            )
+            times = "".join(f"{1e3 * each:9.1f} ms" for each in best.values())
+            print(f"{mode:8}{workload.name:26}{times}{ratios[-1]:7.2f}x", flush=True)
         print(
             f"{mode}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {max(ratios):.2f}x",
             flush=True,

@@ -89,6 +89,8 @@ def deadlock(
     lines += [
         f"  {count:,} thread{'s' * (count > 1)} {place}" for place, count in places.most_common(_MOST_PLACES)
     ]
+    if execution.launch.takes_branches_first and any(warp.path_count for warp, *_ in stops):
+        lines.append("  Before compute capability 7.0, threads that spin hold up the rest of their warp.")
     warp, lanes, pc, _ = next((stop for stop in stops if stop[3] == "spinning"), stops[0])
     return fault_at(execution, warp, (lanes & -lanes).bit_length() - 1, "deadlock", "\n".join(lines), pc)
 
@@ -106,6 +108,9 @@ def _stops(warp: Warp) -> Iterator[tuple[int, int, str]]:
     }
     for index in range(warp.path_count):
         path = warp.paths[index]
+        if path.state == PathState.READY and not warp.at_barrier:
+            yield path.lanes, path.pc, "waiting for the other side of a branch"
+            continue
         doing = waits.get(PathState(path.state), "waiting at a barrier" if warp.at_barrier else "spinning")
         yield path.lanes, path.pc - INSTRUCTION_SIZE * (doing != "spinning"), doing
 

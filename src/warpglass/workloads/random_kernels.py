@@ -76,7 +76,8 @@ _COLLECTIVES = """
     shfl.sync.(bfly|down|idx).b32 R, R, (1|R), 31, -1
     vote.sync.(ballot.b32 R|any.pred P|all.pred P), P, -1
     st.shared.u32 [cell], R; bar.sync 0; xor.b32 t, cell, 164; ld.shared.u32 R, [t]; bar.sync 0
-    st.shared.u32 [cell], R; bar.sync 0; and.b32 t, cell, -8; ld.shared.u32 R, [t]; ld.shared.u32 R, [t + 4]; bar.sync 0
+    st.shared.u32 [cell], R; bar.sync 0; and.b32 t, cell, -8; \
+        ld.shared.u32 R, [t]; ld.shared.u32 R, [t + 4]; bar.sync 0
     bar.red.popc.u32 R, 0, P
 """.strip().splitlines()
 _HEADER = """.version 8.0
@@ -93,7 +94,8 @@ _HEADER = """.version 8.0
 _PROLOGUE = """
     .reg .b64 source, sums, inputs, outputs, offset; .reg .b32 id, cell; .local .align 16 .b8 own[16];
     ld.param.u64 source, [given]; ld.param.u64 sums, [results];
-    mov.u32 id, %tid.x; mul.wide.u32 offset, id, 32; add.s64 inputs, source, offset; add.s64 outputs, sums, offset;
+    mov.u32 id, %tid.x; mul.wide.u32 offset, id, 32;
+    add.s64 inputs, source, offset; add.s64 outputs, sums, offset;
     ld.global.v4.b32 {r0, r1, r2, r3}, [inputs]; ld.global.v2.b64 {w0, w1}, [inputs + 16];
     mov.b32 f0, r2; cvt.rn.f32.s32 f1, r1; mov.b64 d0, w1; cvt.f64.f32 d1, f1;
     setp.lt.s32 p0, r0, 0; setp.lt.u32 p1, r1, r3;
@@ -181,7 +183,8 @@ def kernel_text(seed: int, length: int = 10) -> str:
     setup += ".reg .b32 n<4>;" + _PROLOGUE
     setup += "    st.local.v4.b32 [own], {r0, r1, r2, r3};\n" * ("own" in body)
     setup += "    mov.u32 cell, cells; mad.lo.s32 cell, id, 4, cell;\n" * ("cell" in body)
-    return f".visible .entry random_{seed}(.param .u64 given, .param .u64 results) {{\n    {setup}    {body}{_EPILOGUE}}}\n"
+    head = f".visible .entry random_{seed}(.param .u64 given, .param .u64 results)"
+    return f"{head} {{\n    {setup}    {body}{_EPILOGUE}}}\n"
 
 
 def module_text(seeds: Sequence[int], length: int = 10) -> str:

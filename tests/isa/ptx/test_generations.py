@@ -26,9 +26,9 @@ def opcodes(kernel):
 
 
 @pytest.mark.parametrize(("board", "last"), [("gtx280", 1), ("v100", 2)])
-def test_a_stack_runs_the_taken_side_first_and_volta_the_larger(kernel, board, last):
+def test_a_stack_runs_the_taken_side_first_and_volta_the_smaller(kernel, board, last):
     out = np.zeros(1, np.int32)
-    kernel(board, "order").run(1, 32, (out, 3))
+    kernel(board, "order").run(1, 32, (out, 29))
     assert out[0] == last
 
 
@@ -37,7 +37,7 @@ def test_a_lock_within_a_warp_needs_volta(kernel, mode):
     mutex, count = np.zeros(1, np.int32), np.zeros(1, np.int32)
     getattr(kernel("v100", "lock"), mode)(1, 32, (mutex, count))
     assert count[0] == 32
-    with pytest.raises(wg.KernelFault, match=r"(?s)deadlock.*1 thread waiting to reconverge") as caught:
+    with pytest.raises(wg.KernelFault, match=r"(?s)1 thread waiting for.*capability 7\.0") as caught:
         getattr(kernel("gtx280", "lock"), mode)(1, 32, (mutex, count))
     assert caught.value.kind == "deadlock"
 
@@ -121,8 +121,8 @@ def test_neighbouring_shared_loads_are_joined_from_fermi(kernel, board, loads):
 def test_registers_follow_the_live_values_up_to_the_limit():
     loads = "".join(f"ld.volatile.global.u32 r{at}, [p];" for at in range(100))
     stores = "".join(f"st.volatile.global.u32 [p], r{at};" for at in range(100))
-    text = f""".version 8.0\n.target sm_75\n.address_size 64
-        .entry keep(.param .u64 at) {{ .reg .b32 r<100>; .reg .b64 p; ld.param.u64 p, [at]; {loads} {stores} }}"""
+    text = f""".version 8.0\n.target sm_75\n.address_size 64\n.entry keep(.param .u64 at) {{
+        .reg .b32 r<100>; .reg .b64 p; ld.param.u64 p, [at]; {loads} {stores} }}"""
     assert 102 <= ptx.read(text, "sm_70").kernels["keep"].registers <= 108
     assert ptx.read(text, "sm_20").kernels["keep"].registers == 63
     assert ptx.read(text, "sm_70", ["-maxrregcount=40"]).kernels["keep"].registers == 40

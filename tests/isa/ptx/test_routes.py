@@ -16,9 +16,9 @@ from warpglass.workloads import WORKLOADS, random_kernels
 TARGETS = {board.target: board.name for board in catalogue.boards("sass")}
 RECORDINGS = Path(__file__).parents[3] / "recordings"
 # What PTX means and no machine instruction does alone.
-RECORDED = """div.rp.ftz.f32 div.rm.f64 sqrt.rz.f32 sqrt.rp.f64 min.f64 rem.s64 div.s16 mad.hi.s64 mul24.hi.s32
-    subc.cc.u64 bfe.s64 bfi.b32 bfind.shiftamt.s64 cvt.rn.f16.f64 cvt.rzi.s32.f64 cvt.sat.s8.u32 ex2.approx.f32
-    div.full.f32 testp.normal.f32 set.lt.f16x2.f16x2 atom.shared.cas.b16 match.all.sync.b64
+RECORDED = """div.rp.ftz.f32 div.rm.f64 sqrt.rz.f32 sqrt.rp.f64 min.f64 rem.s64 div.s16 mad.hi.s64
+    mul24.hi.s32 subc.cc.u64 bfe.s64 bfi.b32 bfind.shiftamt.s64 cvt.rn.f16.f64 cvt.rzi.s32.f64 cvt.sat.s8.u32
+    ex2.approx.f32 div.full.f32 testp.normal.f32 set.lt.f16x2.f16x2 atom.shared.cas.b16 match.all.sync.b64
     mma.sync.aligned.m16n8k32.row.col.f32.e5m2.e4m3.f32"""
 
 

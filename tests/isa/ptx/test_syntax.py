@@ -14,7 +14,7 @@ from warpglass.toolchain import ptx
 from warpglass.workloads import random_kernels
 
 HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
-KERNEL = """.visible .entry set(.param .u64 out, .param .align 4 .b8 pair[8], .param .f32 scale) .maxntid 64, 2
+KERNEL = """.visible .entry set(.param .u64 out, .param .align 4 .b8 pair[8], .param .f32 by) .maxntid 64, 2
 {
     .reg .b64 %rd<2>; .reg .b32 %r<2>;  // Two of each.
     .shared .align 8 .b8 tile[24];

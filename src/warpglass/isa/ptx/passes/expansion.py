@@ -88,7 +88,7 @@ def expand(routine: Routine, version: int) -> None:
 
 
 def _prologue(routine: Routine, version: int) -> list[Op]:
-    """What an assembler adds to every kernel, and the loads of constants where arithmetic cannot read them."""
+    """What an assembler adds to every kernel, and from Hopper on its loads of constants."""
     figures = dict(by_generation("prologue", version))
     constants = {
         each for op in routine.ops() for each in op.sources if isinstance(each, Constant) and not each.bank

@@ -63,8 +63,6 @@ def unpack(builder: Builder, terms: Sequence[Term], whole: Scalar, type: str, fi
 @rewrite("mov")
 def move(builder: Builder, parsed: Parsed) -> None:
     bits = last_bits(parsed.modifiers)
-    if len(parsed.terms) != 2:
-        raise ValueError("mov takes two operands")
     results, sources = map(builder.elements, parsed.terms)
     if vector_length(parsed.modifiers) > 1:  # All are read before any is written.
         held = [builder.gathered([builder.source(term, bits)], -(-bits // 32)) for term in sources]

@@ -18,6 +18,18 @@ _WITHOUT_RESULT = frozenset(
 )
 _SYNONYMS = {"shared::cta": "shared", "param::entry": "param", "param::func": "param"}
 _SPACES = ("global", "shared", "shared::cluster", "local", "const", "param")
+_OPERAND_COUNTS = {
+    opcode: counts
+    for counts, opcodes in {
+        (2,): "mov not neg abs cvta popc clz brev rcp sqrt rsqrt sin cos lg2 ex2",
+        (3,): "add addc sub subc mul div rem and or xor shl shr",
+        (4,): "mad madc fma selp prmt bfe shf",
+        (5,): "bfi",
+        (2, 3, 4): "cvt",
+        (3, 4): "setp set min max",
+    }.items()
+    for opcode in opcodes.split()
+}
 # Lanes can wait in these, so those that skip one branch around it, and meet the others afterwards.
 _WAITING = frozenset({"bar", "barrier", "call", "brx"})
 
@@ -108,6 +120,8 @@ def _parsed(instruction: Instruction) -> Parsed:
         _SYNONYMS.get(each, each) for each in instruction.modifiers if not each.startswith(("L1::", "L2::"))
     )
     has_policy = "L2::cache_hint" in instruction.modifiers
+    if len(terms) not in _OPERAND_COUNTS.get(instruction.opcode, (len(terms),)):
+        raise ValueError(f"{instruction.opcode} cannot have {len(terms)} operands")
     return Parsed(instruction.opcode, modifiers, terms[:-1] if has_policy else terms, instruction.operands)
 
 
