@@ -46,7 +46,7 @@ def test_random_kernels_agree(gpu_named, index, board):
         ("gtx460", "function_pointers"),
         ("gtx460", "bytecode"),
         ("gtx460", "generic_pointers"),
-        ("v100", "wmma_half"),
+        ("h100", "wmma_half"),
         ("h100", "divergent_exchange"),
         ("h100", "mma_async_copy"),
     ],
