@@ -86,7 +86,7 @@ def test_video_instructions_agree(h100):
         "vabsdiff.u32.s32.s32.max d, a, b.h0, c",
         "vshr.s32.s32.u32.wrap.add d, a.h0, b, c",
         "vset.s32.u32.lt d.h1, a.b3, b.b0, c",
-        "vmad.s32.s32.u32.sat.shr7 d, -a.h1, b, c",
+        "vmad.s32.s32.u32.sat.shr7 d, -a.h1, b.h0, c",
         "vavrg4.s32.s32.u32.sat d.b20, a.b0451, b, c",
         "vsub2.s32.s32.s32.add d, a, b.h03, c",
         "and.b32 b, b, 31; rem.s32 c, c, 9; fns.b32 d, a, b, c",
