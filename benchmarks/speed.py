@@ -50,6 +50,7 @@ class Simulated:
             kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
         self.launch = getattr(kernel, mode)
         self.profile = None
+        self.twin = None  # Another case, whose arrays this one's must equal, in place of the reference.
 
     def seconds(self) -> float:
         case = self.case
@@ -61,7 +62,10 @@ class Simulated:
         return time.perf_counter() - start
 
     def check(self) -> None:
-        require_correct(self.case, self.name)
+        if self.twin is None:
+            require_correct(self.case, self.name)
+        elif not all(map(np.array_equal, self.case.args, self.twin.args)):
+            sys.exit(f"{self.name} does not give PoCL's result")
 
 
 def warp_instructions(profile: wg.Profile) -> float:
@@ -71,7 +75,7 @@ def warp_instructions(profile: wg.Profile) -> float:
 class OnPocl:
     """The OpenCL twin of a workload."""
 
-    def __init__(self, queue, workload: Workload, size: int) -> None:
+    def __init__(self, queue, workload: Workload, size: int, prefix: str = "") -> None:
         import pyopencl as cl
         from pyopencl.array import to_device
 
@@ -81,7 +85,7 @@ class OnPocl:
         self.resident = [(arg, to_device(queue, arg)) for arg in self.case.args if arg.ndim]
         buffers = (copy.data for _, copy in self.resident)
         self.args = [next(buffers) if arg.ndim else arg for arg in self.case.args]
-        source = YARDSTICK.read_text()
+        source = prefix + YARDSTICK.read_text()
         self.kernel = cl.Kernel(cl.Program(queue.context, source).build(), workload.kernel)
 
     def seconds(self) -> float:
@@ -90,10 +94,13 @@ class OnPocl:
         event.wait()
         return (event.profile.end - event.profile.start) * 1e-9
 
-    def check(self) -> None:
+    def results(self) -> Case:
         for array, copy in self.resident:
             copy.get(ary=array)
-        require_correct(self.case, self.name)
+        return self.case
+
+    def check(self) -> None:
+        require_correct(self.results(), self.name)
 
 
 def pocl_queue(threads: int):
@@ -139,6 +146,10 @@ def compare_with_pocl(gpu: wg.GPU, threads: int, repeats: int) -> None:
     for name in progress(list(YARDSTICK_SIZES)):
         workload, size = WORKLOADS[name], YARDSTICK_SIZES[name]
         ran, profiled = (Simulated(gpu, workload, size, mode) for mode in ("run", "profile"))
+        if gpu.device.isa == "r600":  # Its multiply-add rounds twice, and the reference's only once.
+            unfused = OnPocl(queue, workload, size, "#pragma OPENCL FP_CONTRACT OFF\n")
+            unfused.seconds()
+            ran.twin = profiled.twin = unfused.results()
         pocl, run, profile = best_times([OnPocl(queue, workload, size), ran, profiled], repeats)
         ratios.append(run / pocl)
         millions = warp_instructions(profiled.profile) / 1e6
