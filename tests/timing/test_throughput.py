@@ -88,6 +88,12 @@ def test_a_lone_warp_takes_the_sum_of_its_latencies(gpu_named, board, listing, c
     assert result.limiter == "latency"
 
 
+def test_a_lone_warp_can_fill_its_own_schedulers_pipe(h100):
+    result = h100.throughput(chains("LOP3 R{0}, R{0}, R2, RZ"), warps=1)
+    assert (result.limiter, result.results_per_clock) == ("alu", pytest.approx(16, rel=0.01))
+    assert result.pipe_loads == pytest.approx({"alu": 1}, rel=0.01)
+
+
 def test_the_chart_shows_three_instructions_in_each_scheduler_clock(gpu_named):
     result = gpu_named("gtx460").throughput(FADDS, clocks=8)
     for clock in (0, 2, 4, 6):

@@ -25,7 +25,7 @@ def summarise(
     routes = (device.route(each.schedule.route or each.listed.opcode, each.modifiers) for each in body)
     choices = list(dict.fromkeys(route.pipes for route in routes if route and route.pipes))
     loads = {
-        pipe: min(steady.pipe_busy[pipe] / device.pipe_copies(pipe) / steady.clocks, 1)
+        pipe: min(steady.pipe_busy[pipe] / _copies_in_use(device, pipe, warps) / steady.clocks, 1)
         for pipes in choices
         for pipe in pipes
     }
@@ -58,6 +58,12 @@ def summarise(
 
 def without_banks(instructions: Sequence[Decoded]) -> list[Decoded]:
     return [replace(each, schedule=replace(each.schedule, sources=())) for each in instructions]
+
+
+def _copies_in_use(device: Device, pipe: str, warps: int) -> int:
+    """With few warps, some schedulers have none."""
+    copies = device.pipe_copies(pipe)
+    return min(-(-warps * copies // device.schedulers_per_sm), copies)
 
 
 def _limit(

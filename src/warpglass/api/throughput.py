@@ -132,13 +132,15 @@ def _check_route(device: Device, decoded: Decoded) -> None:
         return
     place = f"Line {line}: " if line else ""
     boards = catalogue.boards("sass", "ptx")
-    having = sorted(board.compute_capability for board in boards if opcode in board.routes)
+    having = sorted((board.compute_capability, board.name) for board in boards if opcode in board.routes)
     if not having:
         hint = suggestion(opcode, [each for each in device.routes if "." not in each])
         raise Unsupported(f"{place}warpglass knows no opcode {opcode} on {device.name}.{hint}")
-    later = [each for each in having if each > device.compute_capability]
-    need = "needs compute capability {}.{}" if later else "was last in compute capability {}.{}"
+    later = [each for each in having if each[0] > device.compute_capability]
+    (major, minor), name = later[0] if later else having[-1]
+    need, end = ("needs", "first") if later else ("was last in", "last")
     has = "{}.{}".format(*device.compute_capability)
     raise Unsupported(
-        f"{place}{opcode} {need.format(*(later or having[-1:])[0])}, and {device.name} has {has}."
+        f"{place}{opcode} {need} compute capability {major}.{minor}, going by {name}, the {end} board of the "
+        f"catalogue with it; {device.name} has {has}."
     )

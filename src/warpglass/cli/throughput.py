@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     elif options:
         args.parser.error(f"unrecognized arguments: {' '.join(options)}")
     else:
-        code = sys.stdin.read() if files == ["-"] else path
+        code = sys.stdin.buffer.read().decode(errors="replace") if files == ["-"] else path
     result = gpu.throughput(code, function=args.kernel, line=args.line, warps=args.warps, clocks=args.clocks)
     if args.json:
         import msgspec
