@@ -140,10 +140,10 @@ def test_only_a_share_of_l2_stays_dirty(kernel, share):
     assert written == 4 * FLOATS - share * SMALL["l2_bytes"]
 
 
-@pytest.mark.parametrize(("merges", "flits"), [(False, 20), (True, 10)])
+@pytest.mark.parametrize(("merges", "flits"), [(0, 20), (32, 10)])
 def test_stores_that_wait_at_the_port_merge(kernel, merges, flits):
     """A warp's two stores each fill half of two lines, at a header and four sectors a line."""
-    figures = FAST_DRAM | {"sm_write_bytes_per_clock": 4, "merges_stores": merges}
+    figures = FAST_DRAM | {"sm_write_bytes_per_clock": 4, "store_merging_clocks": merges}
     profile = kernel("fill_pairs", **figures).profile(1024, 256, [np.zeros(FLOATS, np.float32)])
     assert profile.cycles == pytest.approx(8192 * flits * 8 / 4, rel=0.1)
 

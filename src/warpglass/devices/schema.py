@@ -65,6 +65,7 @@ class Route:
     passes: Annotated[int, Unit("passes", 1, 64)]  # How many times over it holds the pipe: 2 for IMAD.WIDE.
     latency: Clocks  # Issue to result. Only scoreboarded opcodes wait for it; stall counts cover the rest.
     second_passes: Annotated[int, Unit("passes", 0, 64)] = 0  # On the second pipe, if not `passes`.
+    dispatch_clocks: Annotated[int, Unit("clocks", 1, 16)] = 1  # Before its scheduler issues anything else.
     is_alone: bool = False  # Nothing else on the SM issues with it.
 
 
@@ -205,7 +206,8 @@ class Device:
     sm_write_bytes_per_clock: BytesPerClock  # One SM to L2.
     # Sectors' worth of the port that a partial store or an atomic takes beyond its data.
     write_header_flits: Annotated[int, Unit("sectors", 0, 4)] = 0
-    merges_stores: Switch = False  # A store joins one to the same line that waits at the SM's port.
+    # A store joins one to the same line that is so recent, or still waits at the SM's port. 0 if none does.
+    store_merging_clocks: AddedClocks = 0
     # Groups of SMs in which a read joins one of the same sectors that is under way.
     read_merging_groups: Annotated[int, Unit("groups", 0, 64)] = 0
     l2_bytes: Annotated[int, Unit("bytes", 1 << 16, 1 << 30, step=1024)]

@@ -23,7 +23,7 @@ from warpglass.timing.state import (
 from warpglass.timing.tags import draw, fetch_whole, prefetch_set, spread
 
 _PREFETCHED_LINES = 8
-_LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. One with a mask takes 2.
+_LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. A mask adds a sector.
 _CHANCE_TURNS = 4
 
 
@@ -140,7 +140,7 @@ def _store(thread: Thread, event: Pending, part: Line) -> int:
     done = time if _borrow(thread, event, line, part.sectors) else write(thread, sm, part, time)
     if part.weight:  # Otherwise it has merged with an earlier store.
         thread.totals[Total.L2_WRITE_SECTORS] += part.weight
-        least = _LEAST_LINK_SECTORS if part.used >= SECTOR_BYTES else 2.0
+        least = max(_LEAST_LINK_SECTORS, float(part.weight + part.has_mask))
         done = max(done, _pass_to_home(thread, sm, line, part.weight, least, time))
     return done
 

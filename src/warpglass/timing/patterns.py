@@ -62,6 +62,7 @@ def cover(part: Line, line: int, start: int, length: int) -> None:
     part.used = end - first
     part.weight = count_bits(part.sectors)
     part.rounds = 1
+    part.has_mask = 0
 
 
 @compiled

@@ -139,4 +139,5 @@ def read_operands(thread: Thread, scheduler: Scheduler, timed: Timed, is_reusing
             max(scheduler.bank_free[bank], time) + timed.bank_reads[is_reusing * BANKS + bank]
         )
         latest = max(latest, scheduler.bank_free[bank])
-    scheduler.banks_free = latest - (thread.figures.register_read_window - 1)
+    latest -= thread.figures.register_read_window - 1
+    scheduler.banks_free = max(latest, time + timed.dispatch_clocks) if timed.dispatch_clocks > 1 else latest

@@ -122,6 +122,7 @@ class Timetable:
             "uncached_spaces": 0 if is_textured else _UNCACHED_SPACES[device.global_cache],
             "is_global": opcode in _GLOBAL_OPCODES,
             "is_wide": not _WIDE_MODIFIERS.get(decoded.role, set()).isdisjoint(decoded.modifiers),
+            "dispatch_clocks": route.dispatch_clocks if route else 1,
             "is_constant": "LDC" in opcode,
             "is_swap": not _SWAPS.isdisjoint(decoded.modifiers),
             "fails_conflicts": "SPIN" in decoded.modifiers,

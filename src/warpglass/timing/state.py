@@ -107,7 +107,7 @@ class Figures(Struct):
     fence_latency: int
     block_fence_latency: int
     least_sleep_clocks: int
-    merges_stores: int
+    store_merging_clocks: int
     write_header_flits: int
     l2_access_bytes: int
     l2_atomic_sector_clocks: float
@@ -178,6 +178,7 @@ class Timed(Struct):
     is_global: U8  # It counts as lg_throttle and long_scoreboard.
     is_wide: U8  # A fence beyond the SM, an invalidation of all L1, a merging atomic, or a load of tiles.
     is_constant: U8
+    dispatch_clocks: U8
     matched: U32  # For a match of any value, the place of its result.
     is_swap: U8  # An atomic with two operands.
     is_float: U8
@@ -305,19 +306,31 @@ class Line(Struct):
     sectors: U32  # Those that go to L2. None if the access only waits for a fill that is under way.
     used: U32  # Distinct bytes.
     weight: U16  # The sectors that a store or an atomic sends, over all its rounds.
-    rounds: U16
+    rounds: U8
+    has_mask: U8  # A store that does not fill its sectors.
     way: int  # The address of its tag in L1, or 0.
     tag: int
     done: int
 
 
 class Passing(Struct):
-    """A request that later ones for its line can join."""
+    """A read that later ones of its line can join."""
 
     line: int
     sectors: int
-    elements: int  # Of a store: as `coalesce` marks them.
     until: int
+
+
+class Waiting(Struct):
+    """A store that later ones to its line can join."""
+
+    line: int
+    sectors: int
+    until: int
+    elements: int  # As `coalesce` marks them.
+    used: int
+    first: Line  # Its part, which lasts only for the quantum.
+    quantum: int
 
 
 class Kind(Index):
@@ -384,7 +397,7 @@ class Sm(Struct):
     constant_arrival: int
     pipe_free: Annotated[Ptr[int], PIPES]
     written: Annotated[Ptr[int], FILTER_WORDS]  # A filter of lines with stores that are not yet committed.
-    waiting_stores: Annotated[Ptr[Passing], WAITING_STORES]
+    waiting_stores: Annotated[Ptr[Waiting], WAITING_STORES]
     schedulers: Annotated[Ptr[Scheduler], SCHEDULERS]
     slots: Annotated[Ptr[Slot], BLOCK_SLOTS]
     flights: Annotated[Ptr[Flight], SM_WARPS]

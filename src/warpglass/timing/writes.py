@@ -52,23 +52,28 @@ def _store_flits(thread: Thread, sm: Sm, part: Line, time: int, ahead: int) -> i
     """Leaves in `part.weight` the sectors that do not ride along with an earlier store to their line."""
     figures, waiting = thread.figures, sm.waiting_stores[part.line % WAITING_STORES]
     elements = part.done
-    if (
-        figures.merges_stores
-        and waiting.line == part.line
-        and waiting.until > time
-        and not waiting.elements & elements
-    ):
+    is_waiting = waiting.line == part.line and waiting.until > time
+    if figures.store_merging_clocks and is_waiting and not waiting.elements & elements:
         waiting.elements |= elements
         part.weight = count_bits(part.sectors & ~waiting.sectors)
+        part.has_mask = 0
         waiting.sectors |= part.sectors
+        waiting.used += part.used
+        if waiting.quantum == thread.chip.now:  # L2 has yet to see the first of them.
+            waiting.first.has_mask = int(waiting.used < count_bits(waiting.sectors) * SECTOR_BYTES)
         return part.weight
     waiting.line = part.line
     waiting.sectors = part.sectors
     waiting.elements = elements
-    waiting.until = int(max(sm.write_free, float(time)) + ahead * figures.port_write_cost)
+    waiting.used = part.used
+    waiting.first = part
+    waiting.quantum = thread.chip.now
+    waiting.until = max(
+        int(sm.write_free + ahead * figures.port_write_cost), time + figures.store_merging_clocks
+    )
     part.weight = count_bits(part.sectors)
-    needs_mask = part.used < part.weight * SECTOR_BYTES or part.weight == 1
-    return part.weight + figures.write_header_flits * int(needs_mask)
+    part.has_mask = int(part.used < part.weight * SECTOR_BYTES)
+    return part.weight + figures.write_header_flits * int(part.has_mask != 0 or part.weight == 1)
 
 
 @compiled

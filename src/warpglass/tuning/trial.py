@@ -81,7 +81,7 @@ def _measure(problem: Problem, gpu: str, variant: Variant) -> Outcome:
     # Other threads may be using the same arrays, and even a prediction writes before it undoes.
     args = copy.deepcopy(problem.args)
     time = kernel.profile if problem.in_full else kernel.predict
-    profile = time(variant.grid, variant.block, args, variant.shared_bytes, problem.timeout)
+    profile = time(variant.grid, variant.block, args, variant.shared_bytes, problem.timeout, advise=False)
     if problem.expected:
         args = args if problem.in_full else _run(kernel, problem, variant)
         if wrong := _first_difference(problem, [field.name for field in kernel.parameters], args):
