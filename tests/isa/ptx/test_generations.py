@@ -155,3 +155,21 @@ def test_every_instruction_that_a_board_has_can_be_timed(board):
                     else set()
                 )
     assert missing == set()
+
+
+def test_addresses_in_dynamic_shared_memory_and_in_a_callee(gpu_named):
+    """The callee cannot know that its pointer is aligned, so its loads must stay apart."""
+    text = """.version 8.0\n.target sm_75\n.address_size 64
+    .extern .shared .align 4 .b8 more[];
+    .func (.reg .b32 sum) pair(.reg .b32 at) {
+        .reg .b32 a, b; ld.shared.u32 a, [at]; ld.shared.u32 b, [at + 4]; add.s32 sum, a, b; ret; }
+    .entry both(.param .u64 out) {
+        .shared .b8 fixed[20]; .reg .b32 r; .reg .b64 p, f, start;
+        ld.param.u64 p, [out]; st.shared.u32 [fixed], 1;
+        st.shared.u32 [more + 4], 30; st.shared.u32 [more + 8], 4;
+        mov.u64 start, more; add.s64 start, start, 4; st.u64 [p], start; cvt.u32.u64 r, start;
+        mov.u64 f, pair; type: .callprototype (.reg .b32 _) _ (.reg .b32 _); call (r), f, (r), type;
+        st.u32 [p + 8], r; }"""
+    out = np.zeros(2, np.uint64)
+    gpu_named("gtx680").compile(text, language="ptx").kernel("both").run(1, 1, (out,), shared_bytes=12)
+    assert out.tolist() == [32 + 4, 34]

@@ -44,6 +44,7 @@ _QUALIFIERS = re.compile(rf"\s*(?:{_ATTRIBUTE}|\.align\s+(\w+)|\.(\w+(?:::\w+)*)
 _DECLARATOR = re.compile(rf"\s*({_NAME})\s*(?:<\s*(\d+)\s*>)?((?:\s*\[[^\]]*\])*)\s*(?:,|=(.*)|$)", re.DOTALL)
 _STATIC = re.compile(r"\s\.(?:global|const)\s+\.")
 _BRACE = re.compile(r"[{}]")
+_DEEPEST_SCOPE = 100
 _SPACES = ("reg", "param", "local", "shared", "const", "global", "tex")
 
 
@@ -272,6 +273,8 @@ def _body(module: Module, position: int, end: int, line: int) -> "list[Statement
         if start >= end:
             return scopes[0]
         match = _STATEMENT.match(text, start, end)
+        if len(scopes) > _DEEPEST_SCOPE:
+            raise module.error(line, f"braces are nested more than {_DEEPEST_SCOPE} deep")
         if match is None or (match["brace"] == "}" and len(scopes) == 1):
             raise _unexpected(module, start, line)
         if match["mnemonic"]:

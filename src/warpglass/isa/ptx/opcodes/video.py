@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 
 from warpglass.isa.ptx.operation import Operation, opcode
 from warpglass.lanes.integers import elements, saturate
@@ -99,7 +100,7 @@ def side_by_side(op: Operation) -> None:
         results = [saturate(each, Type(op.type(0).kind, bits)) for each in results]
     kept = [int(digit) for digit in _selector(op, 0)[1:]] or list(range(ways))
     if op.has("add"):
-        op.put(sum((results[at] for at in kept), op.read(3, S32)))
+        op.put(reduce(operator.add, (results[at] for at in kept), op.read(3, S32)))
     else:
         mask = sum((1 << bits) - 1 << bits * at for at in kept)
         merged = pack([each.view(U32) & (1 << bits) - 1 for each in results], bits)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from warpglass.isa.ptx import matrices, tables
-from warpglass.isa.ptx.code import Constant, Op, Register, Routine, make, number_in
+from warpglass.isa.ptx.code import Constant, Op, Origin, Register, Routine, make, number_in
 from warpglass.isa.ptx.passes.pruning import narrowed, needed_words
 from warpglass.isa.ptx.types import bits_of_type, is_integer, types_in
 
@@ -94,7 +94,8 @@ def _prologue(routine: Routine, version: int) -> list[Op]:
         each for op in routine.ops() for each in op.sources if isinstance(each, Constant) and not each.bank
     }
     names = str(figures["always"]).split() + str(figures["for_each_constant"]).split() * len(constants)
-    start = make("filler", [], [], next(routine.ops()).origin._replace(text=f"the start of {routine.name}"))
+    first = next((op.origin for op in routine.ops()), Origin("", None, None))
+    start = make("filler", [], [], first._replace(text=f"the start of {routine.name}"))
     return [replace(start, mnemonic=name) for name in names]
 
 

@@ -126,7 +126,11 @@ class _Folder:
         first = parts[0]
         if isinstance(first, Literal) and first.symbol:
             return first if register.count == 2 and movers[0] is movers[1] else None
-        numbers = [number for part in parts if (number := number_in(part)) is not None]
+        numbers = [
+            number >> 32 * (word - op.results[0].first)
+            for word, op in zip(register.words, movers, strict=True)
+            if op and (number := number_in(op.sources[0])) is not None
+        ]
         if len(numbers) == register.count <= 2:
             return Literal(sum((number & 0xFFFFFFFF) << 32 * at for at, number in enumerate(numbers)))
         whole = replace(first, count=register.count) if isinstance(first, Register) else first

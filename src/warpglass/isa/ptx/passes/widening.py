@@ -3,7 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from warpglass.isa.ptx.code import Address, Literal, Op, Operand, Register, Routine, Scalar, make
+from warpglass.isa.ptx.code import (
+    FIRST_VIRTUAL,
+    Address,
+    Literal,
+    Op,
+    Operand,
+    Register,
+    Routine,
+    Scalar,
+    make,
+)
 from warpglass.isa.ptx.passes.effects import is_removable
 from warpglass.isa.ptx.passes.folding import plain_width
 
@@ -28,7 +38,7 @@ class _Alignments:
 
     def of(self, operand: Operand) -> int:
         if isinstance(operand, Register):
-            return self._zeros.get(operand.first, _MOST_ZEROS)
+            return self._zeros.get(operand.first, _MOST_ZEROS) if operand.first >= FIRST_VIRTUAL else 0
         if isinstance(operand, Literal) and not operand.symbol:
             return ((operand.value | 1 << _MOST_ZEROS) & -(operand.value | 1 << _MOST_ZEROS)).bit_length() - 1
         return 0

@@ -35,6 +35,7 @@ from warpglass.records.execution import CONSTANT_WINDOW, LOCAL_WINDOW, SHARED_WI
 
 DYNAMIC_SHARED = "<dynamic shared memory>"  # A symbol, until all static shared memory has its place.
 WINDOWS = {"shared": SHARED_WINDOW, "local": LOCAL_WINDOW, "const": VARIABLE_WINDOW, "param": CONSTANT_WINDOW}
+_LARGEST_HELD = 1 << 15
 _COMPONENTS = {name: at for names in ("xyzw", "rgba") for at, name in enumerate(names)}
 _SPECIAL = re.compile(
     r"%(tid|ctaid|cluster|lane|n?warpid|smid|clock|globaltimer|total_smem|reserved_smem|pm\d)"
@@ -193,6 +194,8 @@ class Builder:
         return meaning
 
     def held(self, declared: Declaration) -> Held:
+        if declared.size > _LARGEST_HELD:
+            raise Unsupported(f"a parameter of more than {_LARGEST_HELD:,} bytes")
         file = PREDICATE if declared.type == "pred" else DATA
         return Held(declared, self.routine.register(words_of(declared), file))
 
