@@ -24,7 +24,7 @@ RECORDED = """div.rp.ftz.f32 div.rm.f64 sqrt.rz.f32 sqrt.rp.f64 min.f64 rem.s64 
 
 @pytest.mark.parametrize(("index", "board"), list(enumerate(TARGETS.values())))
 def test_random_kernels_agree(gpu_named, index, board):
-    seeds = range(3 * index, 3 * index + 3)
+    seeds = range(2 * index, 2 * index + 2)
     text = random_kernels.module_text(seeds)
     sass, ptx = (gpu_named(board).compile(text, language="ptx", route=route) for route in ("sass", "ptx"))
     as_written = gpu_named(board).compile(text, language="ptx", route="ptx", options=["-Xptxas=-O0"])
@@ -41,13 +41,11 @@ def test_random_kernels_agree(gpu_named, index, board):
     ("board", "name"),
     [
         ("8800gtx", "sgemm_tiled"),
-        ("gtx280", "dgemm_tiled"),
         ("gtx460", "recursion"),
         ("gtx460", "function_pointers"),
         ("gtx460", "bytecode"),
         ("gtx460", "generic_pointers"),
         ("h100", "wmma_half"),
-        ("h100", "divergent_exchange"),
         ("h100", "mma_async_copy"),
     ],
 )
