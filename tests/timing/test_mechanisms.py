@@ -170,7 +170,7 @@ def test_a_store_occupies_a_slice_in_its_own_partition_and_one_at_home(kernel, p
 
 def test_half_of_all_stores_cross_the_link_between_partitions(kernel):
     figures = {"l2_partitions": 2, "l2_slice_bytes_per_clock": 8, "l2_link_share": 0.125}
-    assert stream(kernel("fill", **FAST_DRAM, **figures)).cycles == pytest.approx(2 * FLOATS / 4, rel=0.1)
+    assert stream(kernel("fill", **FAST_DRAM, **figures)).cycles == pytest.approx(2 * FLOATS / 4, rel=0.03)
 
 
 def test_atomics_on_one_address_take_turns_and_keep_l2_busy(kernel):

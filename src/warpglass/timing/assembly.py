@@ -98,7 +98,7 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "block_fence_latency": device.block_fence_latency or device.l1_latency,
         "read_groups": ceil(device.read_merging_groups * share / device.l2_partitions) * device.l2_partitions,
         "l2_dirty_ways": max(round(device.l2_ways * device.l2_dirty_share), 1),
-        "link_cost": SECTOR_BYTES / (slice_bytes * device.l2_partitions * device.l2_link_share),
+        "link_cost": SECTOR_BYTES / (slice_bytes * slices * device.l2_partitions * device.l2_link_share),
         "dram_row_cost": device.dram_row_opening_bytes / channel_bytes,
         "port_read_cost": SECTOR_BYTES / device.sm_read_bytes_per_clock,
         "port_write_cost": SECTOR_BYTES / device.sm_write_bytes_per_clock,
@@ -127,7 +127,7 @@ class Assembly:
         self.slices = table_of(Server, int(figures["slices_per_partition"]) * device.l2_partitions)
         self.channels = table_of(Server, int(figures["dram_channels"]))
         self.atomic_units = table_of(Server, device.l2_slices)
-        self.links = table_of(Server, int(figures["slices_per_partition"]))
+        self.link = table_of(Server, 1)
         self.openers = table_of(Server, len(self.channels))
         self.marks = table_of(Mark, min(launch.blocks, _MOST_MARKS))
         quantum = int(figures["quantum"])
@@ -184,7 +184,7 @@ class Assembly:
             slices=self.slices,
             channels=self.channels,
             atomic_units=self.atomic_units,
-            links=self.links,
+            link=self.link,
             openers=self.openers,
             open_rows=np.zeros(2 * DRAM_BANKS * len(self.channels), np.int64),
             merged_reads=table_of(Passing, MERGED_READS * max(int(figures["read_groups"]), 1)),

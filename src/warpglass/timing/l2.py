@@ -47,10 +47,9 @@ def _visit(chip: Chip, partition: int, line: int, sectors: int, time: int) -> in
 
 @compiled
 def _cross(chip: Chip, home: int, line: int, sectors: int, least: float, time: int) -> int:
-    """The wait on the way to a line's home in the other partition. Both directions share the links."""
+    """The wait on the way to a line's home in the other partition. Both directions share the link."""
     figures = chip.figures
-    link = chip.links[_among(chip, line, figures.slices_per_partition)]
-    wait = serve(link, time, max(float(sectors), least) * figures.link_cost)
+    wait = serve(chip.link, time, max(float(sectors), least) * figures.link_cost)
     return max(wait, _visit(chip, home, line, sectors, time))
 
 

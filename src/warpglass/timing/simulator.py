@@ -119,7 +119,7 @@ class Simulator(Driver):
         self._warm.clock += self._chip.end
         totals = self._summed("totals")
         # A slice's data banks, its atomic unit and its link work side by side, so the busiest counts.
-        in_l2 = assembly.slices, assembly.atomic_units, assembly.links
+        in_l2 = assembly.slices, assembly.atomic_units, assembly.link
         slice_cycles = max(each["busy"].mean() for each in in_l2)
         totals[Total.L2_BUSY_CYCLES] = slice_cycles * device.l2_slices * self._share
         totals[Total.L2_BUSIEST_SLICE_CYCLES] = max(each["busy"].max() for each in in_l2)

@@ -462,7 +462,7 @@ class Chip(Struct):
     slices: Ptr[Server]
     channels: Ptr[Server]
     atomic_units: Ptr[Server]
-    links: Ptr[Server]
+    link: Server
     openers: Ptr[Server]  # Each channel's opening of rows.
     open_rows: Ptr[int]
     merged_reads: Ptr[Passing]
