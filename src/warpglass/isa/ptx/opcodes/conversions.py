@@ -4,7 +4,7 @@ from warpglass.isa.ptx.opcodes.floating import ROUNDINGS, flushed
 from warpglass.isa.ptx.operation import NOTHING, RESULT, Operation, modifiers_if, opcode
 from warpglass.isa.ptx.types import is_integer
 from warpglass.isa.sass.float_rules import between_half_and_double, with_nan_of
-from warpglass.lanes.floats import flush, is_finite, is_nan, rectify, saturate
+from warpglass.lanes.floats import flush, is_finite, rectify, saturate
 from warpglass.lanes.minifloats import BF16, F16, Format, narrow, widen
 from warpglass.lanes.rounding import Rounding, convert, to_integer, to_integral
 from warpglass.lanes.values import F32, F64, S32, U32, Type, Value, maximum, minimum, select
@@ -71,11 +71,7 @@ def _to_float(op: Operation, source: Value, kind: Type | Format, is_same: bool) 
     if isinstance(kind, Type):
         return flushed(op, value)
     code = narrow(value, kind, mode, op.has("satfinite"))
-    if source.type != F64:
-        return code
-    # From a double, a NaN keeps its sign and the top of its payload.
-    bits = value.view(U32)
-    return select(is_nan(value), bits >> 31 << 15 | bits >> 23 - kind.fraction_bits & kind.last, code)
+    return between_half_and_double(source, code) if (source.type, kind) == (F64, F16) else code
 
 
 def _round_away(op: Operation) -> None:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from warpglass.isa.ptx.operation import Operation, opcode
 from warpglass.isa.ptx.types import bits_of_type, vector_length
 from warpglass.isa.sass import operation as sass
+from warpglass.isa.sass.float_rules import with_nan_of
 from warpglass.isa.sass.opcodes.atomics import combiner
 from warpglass.lanes.machine import Address
-from warpglass.lanes.values import U32, U64, Value, join
+from warpglass.lanes.values import F64, U32, U64, Value, join
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.counters import Access, Space
 from warpglass.records.execution import (
@@ -77,6 +78,11 @@ def store(op: Operation) -> None:
         op.machine.store(address, size, op.words(1, -(-size // 4)), _policy(op, address))
 
 
+def _add_doubles(old: Value, new: Value) -> Value:
+    a, b = old.view(F64), new.view(F64)
+    return with_nan_of(a + b, b, a).view(U64)
+
+
 def _combiner(op: Operation) -> tuple[int, Callable[..., Value] | None]:
     """An addition of single floats flushes subnormals, except in shared memory."""
     type, size = op.types()[-1], _size(op)
@@ -90,8 +96,8 @@ def _combiner(op: Operation) -> tuple[int, Callable[..., Value] | None]:
     else:
         modifiers = ["128" if size == 16 else f"{'S' if type[0] == 's' else 'U'}{max(8 * size, 32)}"]
     _, combine = combiner(sass.Operation(sass.Form(op.opcode, (operation, *modifiers), ()), op.machine))
-    if type == "f64" and op.has("shared") and combine:  # A loop of plain additions, which keep the old NaN.
-        return size, lambda old, new: combine(new, old)
+    if type == "f64" and op.has("shared"):  # A loop of plain additions, which keep the old NaN.
+        return size, _add_doubles
     if size == 2 and combine:
         return size, lambda *bits: combine(*(each.to(U32) for each in bits)).to(bits[0].type)
     return size, combine
