@@ -91,11 +91,15 @@ class GPU:
             return Surface(self, array, channels=channels, layered=layered)
 
     def occupancy(
-        self, block: int | Sequence[int], registers: int, shared_bytes: int = 0
+        self, block: int | Sequence[int], registers: int, shared_bytes: int = 0, *, scalar_registers: int = 0
     ) -> occupancy.Occupancy:
         """How many such blocks an SM holds at once, and what limits that."""
         return occupancy.occupancy(
-            self.device, math.prod(dimensions("block", block)), registers, shared_bytes
+            self.device,
+            math.prod(dimensions("block", block)),
+            registers,
+            shared_bytes,
+            scalar_registers=scalar_registers,
         )
 
     def throughput(

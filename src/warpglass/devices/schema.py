@@ -212,6 +212,7 @@ class Device:
     read_merging_groups: Annotated[int, Unit("groups", 0, 64)] = 0
     l2_bytes: Annotated[int, Unit("bytes", 1 << 16, 1 << 30, step=1024)]
     l2_ways: Ways
+    l2_is_hashed: Switch = False  # Lines fall in its sets as if at random, rather than evenly.
     # Where L2 holds only textures. Any other has lines of `line_bytes`.
     texture_l2_line_bytes: Annotated[int, Unit("bytes", 128, 512, power_of_two=True)] = 128
     l2_slices: Annotated[int, Unit("slices", 1, 1024)]
@@ -223,6 +224,7 @@ class Device:
     l2_dirty_share: Fraction = 1  # The most of L2 that is not yet written back.
     fills_partial_writes: Switch = False  # A partly written sector is read from DRAM before it is written.
     l2_latency: Clocks  # A hit in the SM's own partition.
+    store_latency: AddedClocks = 0  # What a store's acknowledgement takes beyond a hit in L2.
     l2_far_latency: AddedClocks  # Added when the line's home is another partition.
     l2_atomic_clocks: ServiceClocks  # Between two atomics on one address.
     # The same for floats, and a slice's time for each sector of atomics; 0 for `l2_atomic_clocks`.

@@ -121,6 +121,8 @@ def _place(listed: Listed) -> str:
 
 def _describe_address(execution: Execution, address: int, request: Request) -> str:
     window, offset = address & ~0xFFFFFFFF, (address + (1 << 31)) % (1 << 32) - (1 << 31)
+    is_amd = execution.device.vendor == "AMD"  # There "local memory" would be taken for LDS.
+    shared, local = ("LDS", "scratch memory") if is_amd else ("shared memory", "local memory")
     if window == SHARED_WINDOW:
         base = execution.executable.program.shared_base
         size = execution.launch.shared_bytes - base
@@ -128,11 +130,11 @@ def _describe_address(execution: Execution, address: int, request: Request) -> s
         if blocks > 1 and rank >= blocks:
             return f"in the shared memory of block {rank} of a cluster of {blocks}"
         offset = offset & OFFSET_MASK if blocks > 1 and rank > 0 else offset
-        return f"at offset {offset - base:,} of the block's {size:,} bytes of shared memory"
+        return f"at offset {offset - base:,} of the block's {size:,} bytes of {shared}"
     if window == LOCAL_WINDOW:
         overflow = " (a stack overflow?)" * (offset < 0 and execution.executable.info.recursive)
         size = execution.launch.local_bytes
-        return f"at offset {offset:,} of the thread's {size:,} bytes of local memory{overflow}"
+        return f"at offset {offset:,} of the thread's {size:,} bytes of {local}{overflow}"
     if window == CONSTANT_WINDOW:
         return (
             f"at offset {offset % CONSTANT_BANK_BYTES:,} of constant memory"

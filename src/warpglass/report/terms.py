@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 _AMD_WORDS = {
     "shared memory": "LDS",
+    "local memory": "scratch memory",
     "an SM": "a CU",
     "SM": "CU",
     "warp": "wavefront",

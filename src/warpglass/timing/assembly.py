@@ -164,6 +164,7 @@ class Assembly:
         for name, value in (
             ("sets", sets),
             ("ways", device.l2_ways),
+            ("is_hashed", device.l2_is_hashed),
             ("uses", warm.uses),
             ("origin", warm.clock),
         ):

@@ -20,7 +20,7 @@ from warpglass.timing.state import (
     Sm,
     Thread,
 )
-from warpglass.timing.tags import draw, fetch_whole, prefetch_set, spread
+from warpglass.timing.tags import draw, fetch_whole, prefetch_set, set_of, spread
 
 _PREFETCHED_LINES = 8
 _LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. A mask adds a sector.
@@ -86,7 +86,7 @@ def prefetch_tags(chip: Chip, event: Pending) -> None:
     for index in range(min(event.line_count, _PREFETCHED_LINES)):
         line = event.lines[index].line
         home = home_of(chip, line)
-        set_index = spread(line, chip.partitions[home].sets)
+        set_index = set_of(chip.partitions[home], line)
         prefetch_set(chip.partitions[home], set_index)
         if home != event.sm.partition:
             prefetch_set(chip.partitions[event.sm.partition], set_index)

@@ -14,7 +14,7 @@ from warpglass.timing.tags import (
     oldest_dirty,
     set_arrival,
     set_masks,
-    spread,
+    set_of,
 )
 
 _HOME_SHIFT = 5  # Lines keep one home partition for 4 KiB.
@@ -40,7 +40,7 @@ def _write_back(thread: Thread, line: int, masks: int, time: int) -> int:
 @compiled
 def _claim(thread: Thread, cache: Cache, line: int, time: int) -> Ptr[int]:
     """A way for a line. Dirty sectors that make room go to DRAM, and the request waits for them."""
-    way = claim(cache, spread(line, cache.sets), line)
+    way = claim(cache, set_of(cache, line), line)
     if cache.evicted_masks & DIRTY:
         wait = _write_back(thread, cache.evicted, cache.evicted_masks, time)
         set_arrival(cache, way, time + wait + thread.figures.l2_latency)
@@ -52,7 +52,7 @@ def _make_dirty(thread: Thread, cache: Cache, line: int, time: int) -> int:
     """Only so many of a set's lines can be dirty. Returns when the oldest has been cleaned, if it must be."""
     most = thread.figures.l2_dirty_ways
     if most < cache.ways:
-        way = oldest_dirty(cache, spread(line, cache.sets), most)
+        way = oldest_dirty(cache, set_of(cache, line), most)
         if way.address:
             masks = masks_of(cache, way)
             set_masks(cache, way, masks & VALID)
@@ -123,6 +123,6 @@ def drop_copy(chip: Chip, sm: Sm, home: int, line: int, sectors: int) -> None:
     """A write passes through the writer's own partition, but leaves a copy in any other stale."""
     if home == sm.partition and chip.figures.l2_partitions > 1:
         cache = chip.partitions[1 - home]
-        way = find(cache, spread(line, cache.sets), line)
+        way = find(cache, set_of(cache, line), line)
         if way.address:
             set_masks(cache, way, masks_of(cache, way) & ~sectors)

@@ -130,6 +130,7 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
         # Nothing waits for a store, so its queues push back: the pipe stops while too many are unanswered.
         pipe = event.timed.pipe
         sm.pipe_free[pipe] = max(sm.pipe_free[pipe], done - figures.store_window)
+        done += figures.store_latency if event.access == Access.STORE else 0
     counter = event.timed.write_counter
     flight.counter_free[counter] = max(flight.counter_free[counter], done)
     flight.counter_pending[counter] -= 1

@@ -94,6 +94,7 @@ class Figures(Struct):
     l2_partitions: int
     l2_atomic_clocks: float
     last_level_latency: int
+    store_latency: int
     dram_latency: int
     dram_channels: int
     dram_fetch_bytes: int
@@ -206,6 +207,7 @@ class Cache(Struct):
     sets: int
     ways: int
     uses: int
+    is_hashed: int
     is_rough: int  # It evicts either of the two oldest lines.
     epoch: int  # Part of every tag, so that changing it empties the cache.
     origin: int  # Added to the times that it stores.

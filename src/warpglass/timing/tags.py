@@ -27,6 +27,14 @@ def draw(one: int, other: int) -> int:
 
 
 @compiled
+def set_of(cache: Cache, line: int) -> int:
+    """Where sets are hashed, some overflow well before the cache is full."""
+    if cache.is_hashed:
+        return (draw(line, 1) * CERTAIN + draw(1, line)) % cache.sets
+    return spread(line, cache.sets)
+
+
+@compiled
 def tag_of(cache: Cache, line: int) -> int:
     return (line + 1) ^ cache.epoch << _EPOCH_SHIFT
 
