@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from warpglass.errors import Unsupported
 from warpglass.isa.amd.gcn.decode import Decoder, Setting
 from warpglass.isa.amd.gcn.rewrite import parts_in
+from warpglass.isa.amd.gcn.schedule import with_volatile_stores
 from warpglass.isa.amd.gcn.start import driver_constants, start_of
 from warpglass.isa.amd.gcn.targets import target_of
 from warpglass.isa.amd.statements import Statement, statements
@@ -87,5 +88,11 @@ class Linker:
             instructions += [decoded for statement in function.code for decoded in decoder.decode(statement)]
         reach = sum(counts.values()) + _SLACK * any(each.schedule.matrix for each in instructions) + 4
         return Program(
-            tuple(instructions), self._kernel_start, reach, driver_constants(kernel), 0, False, width
+            with_volatile_stores(instructions),
+            self._kernel_start,
+            reach,
+            driver_constants(kernel),
+            0,
+            False,
+            width,
         )

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from warpglass.isa.amd.gcn.operands import EXEC, SCC, VCC, Instruction, Operand
 from warpglass.isa.amd.gcn.products import work_of
 from warpglass.isa.amd.gcn.targets import Target
-from warpglass.records.execution import Role, Schedule, Semantics, WaitCounter
+from warpglass.records.execution import Decoded, Role, Schedule, Semantics, WaitCounter
 
 _COUNTERS = {
     "vmcnt": WaitCounter.VECTOR,
@@ -17,6 +18,8 @@ _WAIT = re.compile(r"(vmcnt|vscnt|lgkmcnt)(?:\(| null, )(0x[0-9a-f]+|[1-9][0-9]*
 _FILE_STARTS = {"v": 0, "a": 256, "s": 512}
 _TWO_RESULTS = re.compile(r"_co_|_div_scale|v_mad_[iu]64")
 _ACCUMULATES = re.compile(r"v_(f?mac|dot\w*c_|dot2acc)")
+_GLOBAL_LOAD = re.compile(r"(global|flat|buffer)_load")
+_GLOBAL_STORE = re.compile(r"(global|flat|buffer)_store")
 _BRANCH_TESTS = {"scc": SCC, "vcc": VCC, "exe": EXEC}
 
 
@@ -88,3 +91,15 @@ def semantics_of(instruction: Instruction, role: Role) -> Semantics | None:
     # In the LDS, volatile and plain accesses look alike.
     may_be_volatile = name.startswith("ds_") or ("coherent", 1) in instruction.modifiers
     return Semantics("access", "volatile" if may_be_volatile else "weak")
+
+
+def with_volatile_stores(instructions: Sequence[Decoded]) -> tuple[Decoded, ...]:
+    """A volatile store need not differ from any other, so beside volatile loads each may be one."""
+    volatile = Semantics("access", "volatile")
+    polls = any(
+        each.semantics == volatile and _GLOBAL_LOAD.match(each.listed.opcode) for each in instructions
+    )
+    return tuple(
+        replace(each, semantics=volatile) if polls and _GLOBAL_STORE.match(each.listed.opcode) else each
+        for each in instructions
+    )
