@@ -164,3 +164,25 @@ def test_a_dry_run_counts_and_saves_nothing(tmp_path):
     done = warpglass("tune", "k.cu", *space, *launch, "--dry-run", cwd=tmp_path)
     assert done.stdout.startswith("40,000 combinations, 9 allowed, 5 chosen: 5 trials.")
     assert os.listdir(tmp_path) == ["k.cu"]
+
+
+def test_opencl_local_memory_follows_the_parameters(tmp_path):
+    (tmp_path / "k.cl").write_text(
+        "kernel void k(global int *x, local int *kept) { kept[get_local_id(0)] = x[get_global_id(0)];"
+        "barrier(CLK_LOCAL_MEM_FENCE); x[get_global_id(0)] = kept[get_local_id(0) ^ 1]; }"
+    )
+    launch = ["--kernel", "k", "--grid", "256 / B", "--block", "B", "--arg", "i32[256]=arange"]
+    launch += ["--arg", "local[B * 256]", "--param", "B=64,256", "--gpu", "hd5650m", "--gpu", "gtx460"]
+    done = warpglass("tune", "k.cl", *launch, "--compiler", "clang", "--jobs", 1, "--csv", cwd=tmp_path)
+    rows = {(row["gpu"], row["B"]): row for row in csv.DictReader(io.StringIO(done.stdout))}
+    # Two work-groups of 16 KiB fill the 32 KiB of LDS: 2 of 32 wavefronts. Neither board has 64 KiB.
+    assert float(rows["hd5650m", "64"]["occupancy"]) == 2 / 32
+    assert rows["hd5650m", "256"]["failure"] == rows["gtx460", "256"]["failure"] == "LaunchError"
+
+
+def test_the_compiler_and_the_route_reach_the_workers_and_the_digest(saved, tmp_path):
+    (file := tmp_path / "twice.jsonl").write_bytes(saved[1])
+    assert redone(replace(TUNER, route="ptx"), file, budget=1)
+    for choice in ({"route": "sass"}, {"compiler": "nvidia", "language": "hip"}):
+        (row,) = replace(TUNER, **choice).run("gtx460", budget=1, executor=Counting()).rows
+        assert row.outcome.failure == "Unsupported"

@@ -27,7 +27,7 @@ _POINTER_BYTES = 8
 class Local:
     """The argument for a __local pointer: so many bytes for each work-group."""
 
-    size: int
+    size: int | str | Callable[..., int]  # In a sweep it may be an expression.
 
 
 class _Misfit(Exception):

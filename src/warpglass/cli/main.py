@@ -36,7 +36,7 @@ class _Version(argparse.Action):
 
 def parse(words: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="warpglass", description="Run and profile CUDA programs on a CPU model of a GPU."
+        prog="warpglass", description="Run and profile CUDA, HIP and OpenCL programs on a CPU model of a GPU."
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND", required=True)

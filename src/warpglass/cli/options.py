@@ -57,6 +57,19 @@ def check_outputs(args: argparse.Namespace, inputs: Sequence[Path], *names: str)
             raise Error(f"{option} would overwrite {file}, which is an input")
 
 
+def add_toolchain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--compiler",
+        choices=["nvidia", "clang"],
+        help="default: nvidia, where it is installed and can build this",
+    )
+    parser.add_argument(
+        "--route",
+        choices=["sass", "ptx"],
+        help="the code to run (default: sass, where NVIDIA's assembler is installed and knows the GPU)",
+    )
+
+
 def add_command(
     subparsers: argparse._SubParsersAction[argparse.ArgumentParser], name: str, summary: str
 ) -> argparse.ArgumentParser:
@@ -64,9 +77,9 @@ def add_command(
         name,
         help=summary,
         usage="%(prog)s PROGRAM... [options] [nvcc options] [-- program arguments]",
-        description=f"{summary[0].upper()}{summary[1:]}. PROGRAM is CUDA source with a main function (one or "
-        "more files), an executable linked with `-cudart shared`, a Python script, or a kernel file with "
-        "--kernel.",
+        description=f"{summary[0].upper()}{summary[1:]}. PROGRAM is CUDA, HIP or OpenCL host source with a "
+        "main function (one or more files), an executable linked with `-cudart shared` or -lOpenCL, a Python "
+        "script, or a kernel file with --kernel.",
         epilog="Other options, such as -I, -D and --use_fast_math, go to the compiler.",
         allow_abbrev=False,
     )
@@ -80,16 +93,7 @@ def add_command(
         metavar="SECONDS",
         help="stop at a launch that takes longer on this machine",
     )
-    parser.add_argument(
-        "--compiler",
-        choices=["nvidia", "clang"],
-        help="default: nvidia, where it is installed and can build this",
-    )
-    parser.add_argument(
-        "--route",
-        choices=["sass", "ptx"],
-        help="the code to run (default: sass, where NVIDIA's assembler is installed and knows the GPU)",
-    )
+    add_toolchain(parser)
     parser.add_argument("--threads", type=at_least(1), metavar="N", help="host threads (default: all cores)")
 
     launch = parser.add_argument_group("one kernel, with no program around it")

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from warpglass.cli.options import at_least
+from warpglass.cli.options import add_toolchain, at_least
 from warpglass.errors import Error
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     parser.add_argument("--warps", type=at_least(1), metavar="N", help="on the SM (default: all that fit)")
     parser.add_argument("--clocks", type=at_least(0), default=24, metavar="N", help="to chart (default: 24)")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+    add_toolchain(parser)
     parser.set_defaults(run=run, compiler_words=[])
 
 
@@ -47,10 +48,12 @@ def run(args: argparse.Namespace) -> int:
     options = [word for name, _, spelt in words if name not in files for word in spelt]
     if len(files) != 1 or args.program_arguments:
         raise Error("name one listing or kernel file, such as: warpglass throughput loop.sass --gpu gtx460")
-    gpu, path = GPU(args.gpu), Path(files[0])
+    gpu, path = GPU(args.gpu, route=args.route), Path(files[0])
     code: str | Path | Kernel
     if path.suffix.lower() in _KERNEL_FILES:
-        code = _kernel(gpu, path, options, args.kernel)
+        code = _kernel(gpu, path, options, args.compiler, args.kernel)
+    elif args.compiler or args.route:
+        raise Error("--compiler and --route are for kernel files, and a listing is taken as it is")
     elif options:
         args.parser.error(f"unrecognized arguments: {' '.join(options)}")
     else:
@@ -65,8 +68,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _kernel(gpu: GPU, path: Path, options: list[str], name: str | None) -> Kernel:
-    module = gpu.compile(path, options=options)
+def _kernel(gpu: GPU, path: Path, options: list[str], compiler: str | None, name: str | None) -> Kernel:
+    module = gpu.compile(path, options=options, compiler=compiler)
     if name is None and len(module.binary.kernels) != 1:
         held = ", ".join(info.readable_name for info in module.binary.kernels.values()) or "none"
         raise Error(f"name a kernel of {path} with --kernel; it has {held}")

@@ -34,6 +34,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
         allow_abbrev=False,
     )
     parser.set_defaults(run=run, compiler_words=[])
+    options.add_toolchain(parser)
     add = parser.add_argument_group("the variants").add_argument
     add("--param", action="append", default=[], metavar="NAME=VALUES", help="as in TILE=8,16 or N=1..4")
     add("--restrict", action="append", default=[], metavar="EXPR", help="only where this holds; it repeats")
@@ -45,7 +46,7 @@ def add_parser(subparsers: argparse._SubParsersAction[argparse.ArgumentParser]) 
     add("--grid", metavar="EXPR[,EXPR[,EXPR]]", help="blocks")
     add("--block", metavar="EXPR[,EXPR[,EXPR]]", help="threads per block")
     add("--shared", default="0", metavar="EXPR", help="bytes of dynamic shared memory")
-    add("--arg", action="append", default=[], metavar="VALUE", help="the next argument, as for profile")
+    add("--arg", action="append", default=[], metavar="VALUE", help="as for profile, or local[EXPR]")
     add = parser.add_argument_group("each trial").add_argument
     add("--verify", action="store_true", help="hold each variant's arrays to those of the first")
     add("--expect", action="append", default=[], metavar="NAME=FILE", help="hold an argument to a .npy file")
@@ -110,6 +111,14 @@ def _share(text: str) -> float:
     return float(text)
 
 
+def _argument(text: str, place: int) -> object:
+    from warpglass.api.arguments import Local
+    from warpglass.cli import kernel_arguments
+
+    local = re.fullmatch(r"\s*local\s*\[(.*)\]\s*", text, re.IGNORECASE)
+    return Local(local[1]) if local else kernel_arguments.parse(text, place)
+
+
 def _tuner(args: argparse.Namespace) -> Tuner:
     from warpglass.cli import kernel_arguments, subject
     from warpglass.tuning.tuner import Tuner
@@ -134,10 +143,12 @@ def _tuner(args: argparse.Namespace) -> Tuner:
         parameters,
         args.grid,
         args.block,
-        [] if args.dry_run else [kernel_arguments.parse(text, place) for place, text in enumerate(args.arg)],
+        [] if args.dry_run else [_argument(text, place) for place, text in enumerate(args.arg)],
         shared_bytes=args.shared,
         restrict=args.restrict,
         options=found.compiler_options,
+        compiler=args.compiler,
+        route=args.route,
         verify=expected or args.verify,
         tolerance=args.tolerance,
         sample=not args.full,

@@ -47,6 +47,7 @@ def compile(
     file, found = kernels.identify(source, language)
     ptx.choose_route(route, target)
     if choose(compiler, found, target) == "nvidia":
+        route = route_for(compiler, route, target) if found == "ptx" else route
         return kernels.Source(source, target, language, options, route=route)
 
     from warpglass.toolchain.clang.source import Source

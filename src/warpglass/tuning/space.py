@@ -32,6 +32,7 @@ class Variant(msgspec.Struct, frozen=True):
     block: tuple[int, ...] = ()
     shared_bytes: int = 0
     flaw: str | None = None  # Why its launch could not be worked out.
+    local_bytes: tuple[int, ...] = ()  # Of each __local argument.
 
 
 class Space:
@@ -63,21 +64,29 @@ class Space:
 class Launches:
     """Works out each variant's launch."""
 
-    def __init__(self, kernel: str, grid: Expression, block: Expression, shared_bytes: Expression) -> None:
+    def __init__(
+        self,
+        kernel: str,
+        grid: Expression,
+        block: Expression,
+        shared_bytes: Expression,
+        local_bytes: Sequence[Expression] = (),
+    ) -> None:
         self._kernel = kernel
         self._formulas = {"grid": _formula(grid), "block": _formula(block)}
         self._formulas["shared_bytes"] = _formula(shared_bytes)
+        self._formulas["a __local argument"] = _formula(tuple(local_bytes))
 
     def variant(self, values: dict[str, Value]) -> Variant:
         # C++ does the arithmetic in template arguments.
         kernel = _WORD.sub(lambda word: str(values.get(word[0], word[0])), self._kernel)
         try:
-            grid, block, shared = (_whole(what, each(values)) for what, each in self._formulas.items())
+            grid, block, shared, local = (_whole(what, each(values)) for what, each in self._formulas.items())
         except (ArithmeticError, ValueError) as error:
             return Variant(values, kernel, flaw=str(error))
         if len(shared) != 1:
             raise Error(f"shared_bytes is one number, not {shared}")
-        return Variant(values, kernel, grid, block, shared[0])
+        return Variant(values, kernel, grid, block, shared[0], local_bytes=local)
 
     def template_parameters(self, source: str) -> set[str]:
         """Those that the kernel's name passes on, and that a macro of the same name would break."""

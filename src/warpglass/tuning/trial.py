@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from warpglass.api.arguments import Local
 from warpglass.api.gpu import GPU
 from warpglass.api.kernel import Kernel
 from warpglass.errors import Error
@@ -24,6 +25,8 @@ class Problem:
     source: str | Path
     language: str
     options: tuple[str, ...]
+    compiler: str | None
+    route: str | None
     template_parameters: frozenset[str]
     args: Sequence[Any]
     symbols: Mapping[str, np.ndarray]
@@ -62,24 +65,29 @@ def _kernel(problem: Problem, gpu: str, variant: Variant) -> Kernel:
         if name not in problem.template_parameters and problem.language not in ("ptx", "cubin")
     ]
     language = None if problem.language == "cubin" else problem.language
-    module = GPU(gpu, threads=1).compile(
-        problem.source, language=language, options=[*problem.options, *macros]
+    module = GPU(gpu, threads=1, route=problem.route).compile(
+        problem.source, language=language, options=[*problem.options, *macros], compiler=problem.compiler
     )
     for name, values in problem.symbols.items():
         module.symbol(name)[...] = values
     return module.kernel(variant.kernel)
 
 
+def _arguments(problem: Problem, variant: Variant) -> Sequence[Any]:
+    """Copies: other threads may be using the same arrays, and even a prediction writes before it undoes."""
+    sizes = iter(variant.local_bytes)
+    return [Local(next(sizes)) if isinstance(each, Local) else each for each in copy.deepcopy(problem.args)]
+
+
 def _run(kernel: Kernel, problem: Problem, variant: Variant) -> Sequence[Any]:
-    args = copy.deepcopy(problem.args)
+    args = _arguments(problem, variant)
     kernel.run(variant.grid, variant.block, args, variant.shared_bytes, problem.timeout)
     return args
 
 
 def _measure(problem: Problem, gpu: str, variant: Variant) -> Outcome:
     kernel = _kernel(problem, gpu, variant)
-    # Other threads may be using the same arrays, and even a prediction writes before it undoes.
-    args = copy.deepcopy(problem.args)
+    args = _arguments(problem, variant)
     time = kernel.profile if problem.in_full else kernel.predict
     profile = time(variant.grid, variant.block, args, variant.shared_bytes, problem.timeout, advise=False)
     if problem.expected:

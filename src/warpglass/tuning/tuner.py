@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from warpglass import cache
+from warpglass.api.arguments import Local
 from warpglass.devices import catalogue
 from warpglass.errors import Error
 from warpglass.toolchain import kernels, staging
@@ -49,6 +50,8 @@ class Tuner:
     restrict: Sequence[Expression] = ()
     language: str | None = None
     options: Sequence[str] = ()
+    compiler: str | None = None
+    route: str | None = None
     symbols: Mapping[str, np.ndarray] = field(default_factory=dict)
     verify: bool | trial.Expected = False
     tolerance: float = 1e-4
@@ -103,7 +106,8 @@ class Tuner:
 
     @cached_property
     def _launches(self) -> Launches:
-        return Launches(self.kernel, self.grid, self.block, self.shared_bytes)
+        local_bytes = [each.size for each in self.args if isinstance(each, Local)]
+        return Launches(self.kernel, self.grid, self.block, self.shared_bytes, local_bytes)
 
     def _outcomes(
         self,
@@ -151,8 +155,12 @@ class Tuner:
             source = f'#line 1 "{staging.label(Path(file.name))}"\n{texts[0]}' if is_alone else file
         templates = self._launches.template_parameters("\n".join(texts))
         expected = {} if isinstance(self.verify, bool) else self.verify
-        shared = tuple(self.args), self.symbols, expected, self.tolerance, not self.sample, self.timeout
-        return trial.Problem(source, language, options, frozenset(templates), *shared)
+        # The sizes of __local arguments travel with each variant.
+        args = tuple(Local(0) if isinstance(each, Local) else each for each in self.args)
+        shared = args, self.symbols, expected, self.tolerance, not self.sample, self.timeout
+        return trial.Problem(
+            source, language, options, self.compiler, self.route, frozenset(templates), *shared
+        )
 
     def _digest(self, problem: trial.Problem, texts: list[str]) -> str:
         """Of all that a row depends on, but for its GPU and its variant."""
@@ -168,7 +176,8 @@ class Tuner:
                 f"the arguments of a sweep are arrays, numbers and structs of those: {error}"
             ) from None
         reference = self.space.allowed[:_REFERENCE_TRIES] if self.verify is True else None
-        settings = problem.options, problem.language, self.tolerance, self.sample, self.timeout, reference
+        building = problem.options, problem.language, self.compiler, self.route
+        settings = building, self.tolerance, self.sample, self.timeout, reference
         return cache.digest(
             cache.source_digest(*_MODEL), described, contents.digest(), repr(settings), *texts
         )
