@@ -10,7 +10,7 @@ import pytest
 from commands import warpglass
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from report.launches import SOURCE, add, chains, paths, strided
+from report.launches import SOURCE, add, chains, module, paths, strided
 
 import warpglass as wg
 from warpglass.cli.main import parse
@@ -40,6 +40,19 @@ def test_occupancy_draws_the_split_and_the_idle_warp(capsys):
 def test_occupancy_leaves_lanes_without_a_thread_blank(capsys):
     run("occupancy", "--elements", 76, "--block", 40)
     assert re.search(r"warp 3  ####\.\.\.\. +split\n$", capsys.readouterr().out)
+
+
+def test_a_loops_empty_last_turn_idles_no_lane():
+    picture = chains("hd5650m").view("blocks")
+    assert f"wavefronts 0 to 3  {FULL} {FULL}\n" in picture
+
+
+def test_amd_boards_keep_their_words_in_other_outputs(capsys):
+    run("occupancy", "--gpu", "hd5650m", "--block", 256)
+    looped = module("hd5650m").gpu.throughput(module("hd5650m").kernel("chains"))
+    texts = capsys.readouterr().out + str(looped) + str(chains("hd5650m"))
+    assert "wavefronts on one CU" in texts
+    assert not re.findall(r"carve-out|\b(?:warp|SM|Wave)s?\b", texts)
 
 
 def test_blocks():

@@ -8,9 +8,8 @@ from warpglass.analysis.bounds import PIPE
 from warpglass.analysis.causes import Code
 from warpglass.analysis.facts import Facts
 from warpglass.records.counters import Count, Stall
-from warpglass.report import amd_entries
 from warpglass.report.results import Bound, culprit
-from warpglass.report.words import STALL_MEANINGS, count, duration, percent, pipe_work, place, ratio, size
+from warpglass.report.words import count, duration, percent, pipe_work, place, ratio, size, stall_meanings
 
 _SATURATED = 0.6  # Of the cycles in which blocks run.
 _MOSTLY_OVERHEAD, _MUCH_OVERHEAD = 0.5, 0.25  # Of the whole time.
@@ -136,7 +135,7 @@ def _waiting(facts: Facts, code: Code, *last_resorts: causes.Cause) -> str:
     name = main.name.lower()
     worst = culprit(code, lambda each: each.stalls[name])
     share = percent(ratio(facts.stalls[main], facts.warp_cycles))
-    meaning = amd_entries.STALL_MEANINGS.get(facts.isa, {}).get(name, STALL_MEANINGS[name])
+    meaning = stall_meanings(facts.isa)[name]
     clause = f"warps spend {share} of their time {meaning}, most at {place(worst)}"
     cause = _first((*_STALL_CAUSES.get(main, ()), causes.idle_lanes, *last_resorts), facts, code)
     return f"{clause}; {cause}" if cause else clause

@@ -53,6 +53,7 @@ def summarise(
         issues=tuple(issue for issue in steady.issues if issue.clock >= 0),
         chart=chart(device, list(loads), steady.issues, clocks),
         notes=tuple(notes),
+        isa=device.isa,
     )
 
 

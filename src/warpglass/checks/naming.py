@@ -62,9 +62,9 @@ def pointers_in(
 
 
 def _plain(symbol: str) -> str:
-    return (
-        names.demangle(symbol).rpartition("::")[2] if symbol.startswith("_Z") else symbol.rpartition(".")[2]
-    )
+    if symbol.startswith("_Z"):
+        return names.demangle(symbol).rpartition("::")[2]
+    return symbol.replace("_$_", ".").rpartition(".")[2]  # In PTX, clang writes a dot as _$_.
 
 
 class Namer:

@@ -80,7 +80,8 @@ def _occupancy_lines(
     reserve = (
         f", {device.shared_bytes_reserved:,} of them the driver's" if device.shared_bytes_reserved else ""
     )
-    yield f"Shared memory is in bytes{reserve}. The carve-out is {fit.carveout_bytes // 1024} KiB."
+    carveout = f" The carve-out is {fit.carveout_bytes // 1024} KiB." * (len(device.shared_carveouts_kb) > 1)
+    yield f"Shared memory is in bytes{reserve}.{carveout}"
     if shared > device.shared_bytes_per_block:
         yield (
             f"Over {device.shared_bytes_per_block:,} bytes, the kernel must opt in with "

@@ -15,19 +15,6 @@ STALL_NAMES = {
         "math_pipe_throttle": "ALUs taken",
     },
 }
-STALL_MEANINGS = {
-    "gcn": {
-        "short_scoreboard": "waiting for LDS or a scalar load",
-        "wait": "waiting for its next turn or a result",
-    },
-    "r600": {
-        "long_scoreboard": "waiting for a fetch clause's data",
-        "short_scoreboard": "waiting for the LDS queue",
-        "branch_resolving": "going from one clause to the next",
-        "math_pipe_throttle": "waiting for another warp's clause to end",
-        "wait": "waiting for its next bundle's turn",
-    },
-}
 
 
 def registers(result: Result) -> str:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from warpglass.report.results import Bound, Result
 from warpglass.report.words import (
-    STALL_MEANINGS,
     amount,
     duration,
     limit,
@@ -14,6 +13,7 @@ from warpglass.report.words import (
     series,
     shape,
     size,
+    stall_meanings,
     times,
 )
 
@@ -165,7 +165,7 @@ def _executed(result: Result) -> int:
 
 def _main_stall(result: Result) -> str:
     state = max(result.stalls.keys() - {"selected"}, key=lambda state: (result.stalls[state], state))
-    return STALL_MEANINGS.get(state, "stalled")
+    return stall_meanings(result.board.isa).get(state, "stalled")
 
 
 def _quotient(part: str, whole: str) -> Callable[[Result], str | None]:

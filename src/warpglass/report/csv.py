@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from warpglass.report import words
 from warpglass.report.results import Group
 from warpglass.report.sections import DEFAULT, TITLES, Section, Selection
+from warpglass.report.terms import translate
 
 COLUMNS = (
     "ID",
@@ -49,7 +50,7 @@ def render(groups: Sequence[Group], selection: Selection = DEFAULT, process_name
             "Block Size": str(profile.block),
             "Grid Size": str(profile.grid),
             "Device": 0,
-            "CC": "{}.{}".format(*profile.board.compute_capability),
+            "CC": "" if profile.board.is_amd else "{}.{}".format(*profile.board.compute_capability),
         }
         for cells in _rows(group, selection):
             writer.writerow({column: inert(value) for column, value in (launch | cells).items()})
@@ -72,7 +73,7 @@ def _rows(group: Group, selection: Selection) -> Iterator[Cells]:
             if reading.section == section:
                 yield metric(TITLES[section], name)
         if section is Section.SPEED_OF_LIGHT:
-            yield rule(section, "SOLBottleneck", profile.bottleneck)
+            yield rule(section, "SOLBottleneck", translate(profile.bottleneck, profile.board.isa))
             yield rule(section, "Model", words.caveat(profile.board))
         if section is Section.LAUNCH:
             launches = f"Launches: {group.launches}, of which {group.modelled} modelled"

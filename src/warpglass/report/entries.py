@@ -10,7 +10,6 @@ from warpglass.report.results import Divergence, Group, Kind, Result, culprit
 from warpglass.report.sections import Section
 from warpglass.report.terms import translate
 from warpglass.report.words import (
-    STALL_MEANINGS,
     count,
     duration,
     gain,
@@ -20,6 +19,7 @@ from warpglass.report.words import (
     ratio,
     series,
     size,
+    stall_meanings,
 )
 
 _MOST_BARS = 5
@@ -103,7 +103,9 @@ def _launch(result: Result) -> Iterator[Entry]:
         text += count(full, "full wave") + (f" and a last one of {count(rest, 'block')}." if rest else ".")
     else:
         text += f"{percent(rest / wave)} of one wave, on {count(result.sms_used, 'SM')}."
-    yield Entry("Waves", result.kind_of("counted", Section.OCCUPANCY), text)
+    yield Entry(
+        "Rounds" if result.board.is_amd else "Waves", result.kind_of("counted", Section.OCCUPANCY), text
+    )
 
 
 def _occupancy(result: Result) -> Iterator[Entry]:
@@ -318,7 +320,7 @@ def _scheduler(result: Result) -> Iterator[Entry]:
 def _stalls(result: Result) -> Iterator[Entry]:
     total = sum(result.stalls.values())
     names = amd_entries.STALL_NAMES.get(result.board.isa, {})
-    meanings = STALL_MEANINGS | amd_entries.STALL_MEANINGS.get(result.board.isa, {})
+    meanings = stall_meanings(result.board.isa)
     bars = [
         Bar(names.get(state, state.replace("_", " ")), ratio(cycles, total), meanings.get(state, ""))
         for state, cycles in result.stalls.items()

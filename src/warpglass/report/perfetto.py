@@ -48,7 +48,7 @@ def write(path: FilePath, results: Sequence[Result]) -> None:
 
 def _slices(result: Result) -> Iterator[Slice]:
     detail = result.recorded()
-    summary = {"seconds": result.seconds, "bottleneck": result.bottleneck}
+    summary = {"seconds": result.seconds, "bottleneck": translate(result.bottleneck, result.board.isa)}
     yield (_GPU, _KERNELS, "kernels"), words.launch(result), 0, result.cycles, summary
     noun = translate("block", result.board.isa)
     for row in detail.capture.blocks.rows():

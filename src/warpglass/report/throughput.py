@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from warpglass.devices.schema import Device
 from warpglass.records.counters import Listed
 from warpglass.records.throughput import Issue
+from warpglass.report.terms import translate
 from warpglass.report.words import count, percent, printable
 
 _BAND = 24  # Clocks side by side.
@@ -30,6 +32,7 @@ class Throughput:
     issues: Sequence[Issue]
     chart: str
     notes: Sequence[str] = ()
+    isa: str = "sass"  # The board's, whose words the report uses.
 
     def __str__(self) -> str:
         return "\n".join(map(printable, _lines(self)))
@@ -37,13 +40,14 @@ class Throughput:
 
 def _lines(result: Throughput) -> Iterator[str]:
     instructions, warps = count(len(result.listing), "instruction"), count(result.warps, "warp")
-    yield f"{result.gpu}: {instructions}, looped by {warps} on one SM"
+    say = partial(translate, isa=result.isa)
+    yield f"{result.gpu}: " + say(f"{instructions}, looped by {warps} on one SM")
     yield from result.notes
     yield ""
     yield f"Results per clock  {result.results_per_clock:.1f}"
     yield f"Issue rate         {result.issue_rate:.2f} of {result.peak_issue_rate:g} instructions per clock"
-    yield f"Clocks per trip    {result.clocks_per_trip:,.2f} for each warp"
-    yield f"Limited by         {result.limiter}. {result.reason}"
+    yield say(f"Clocks per trip    {result.clocks_per_trip:,.2f} for each warp")
+    yield f"Limited by         {result.limiter}. {say(result.reason)}"
     yield ""
     for pipe, load in result.pipe_loads.items():
         yield f"{pipe:<10} {percent(load):>5}  {'#' * round(load * _BAR)}".rstrip()
@@ -54,7 +58,9 @@ def _lines(result: Throughput) -> Iterator[str]:
             yield f"{index + 1:>4}  {listed.text}"
     if result.chart:
         yield ""
-        yield "A scheduler shows the warp (+ if it issues more), and a pipe the instruction that holds it."
+        yield say(
+            "A scheduler shows the warp (+ if it issues more), and a pipe the instruction that holds it."
+        )
         yield from result.chart.splitlines()
 
 

@@ -10,7 +10,7 @@ from warpglass.report.results import Advice, Board, Counters, Instruction, Resul
 from warpglass.report.terms import translate
 
 # Each completes "warps are ...".
-STALL_MEANINGS = {
+_STALL_MEANINGS = {
     "selected": "issuing",
     "not_selected": "ready, while another warp issues",
     "wait": "waiting for arithmetic results",
@@ -29,6 +29,19 @@ STALL_MEANINGS = {
     "gmma": "waiting for a warpgroup's matrix products",
     "tex_throttle": "waiting for room in the texture unit's queue",
     "drain": "finishing their stores after exit",
+}
+_OWN_STALL_MEANINGS = {
+    "gcn": {
+        "short_scoreboard": "waiting for LDS or a scalar load",
+        "wait": "waiting for its next turn or a result",
+    },
+    "r600": {
+        "long_scoreboard": "waiting for a fetch clause's data",
+        "short_scoreboard": "waiting for the LDS queue",
+        "branch_resolving": "going from one clause to the next",
+        "math_pipe_throttle": "waiting for another warp's clause to end",
+        "wait": "waiting for its next bundle's turn",
+    },
 }
 _PIPE_WORK = {
     "alu": "integer and logic",
@@ -58,6 +71,10 @@ _PIPE_WORK = {
     "rat": "global stores and atomics",
     "sequencer": "steps through a clause",
 }
+
+
+def stall_meanings(isa: str) -> dict[str, str]:
+    return _STALL_MEANINGS | _OWN_STALL_MEANINGS.get(isa, {})
 
 
 def ratio(part: float, whole: float) -> float:

@@ -60,7 +60,8 @@ def _warps(focus: Focus, row: Row) -> Iterator[str]:
     result = focus.result
     masks: dict[int, set[int]] = {}
     for issue in focus.issues():
-        masks.setdefault(issue["warp"], set()).add(issue["active"])
+        if issue["active"]:  # On AMD, control flow also runs with no lane, as at the end of a loop.
+            masks.setdefault(issue["warp"], set()).add(issue["active"])
 
     def describe(warp: int) -> tuple[str, str]:
         # In a kernel that never touches memory, every warp would look idle.

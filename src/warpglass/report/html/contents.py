@@ -39,7 +39,6 @@ def pack(shown: Sequence[Shown], first: Shown, view: str) -> bytes:
             "view": view,
             "left_out": len(shown) - len(kept),
             "differences": dict(_differences(kept)),
-            "meanings": words.STALL_MEANINGS,
             "kinds": _KINDS,
         }
     )
@@ -105,6 +104,7 @@ def _kernel(shown: Shown, has_code: bool, has_capture: bool) -> bytes:
             "advice": list(_advice(result)),
             "statements": list(statements),
             "terms": terms(isa),
+            "meanings": words.stall_meanings(isa),
             "profile": zlib.compress(json.encode(rest), 1),
             "capture": detail.capture if detail and has_capture else None,
             "is_trimmed": detail is not None and not has_capture,

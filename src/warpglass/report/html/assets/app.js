@@ -74,7 +74,7 @@ async function draw() {
   if (view.name !== state.view || kernel !== state.kernel) return;
   const focused = document.activeElement;
   const key = focused?.role === "tab" ? "tab" : focused?.dataset.key;
-  terms = kernel.entry.terms;
+  ({ terms, meanings } = kernel.entry);
   replace(root,
     h("header.top",
       h(".bar-row",

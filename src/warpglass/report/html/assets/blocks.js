@@ -148,7 +148,8 @@ function occupancyLimits(kernel) {
 
 // Each lane is filled by its share of the instructions that the busiest lane of the block ran.
 function warpGrid(kernel) {
-  const byWarp = kernel.issuesOf(state.block);
+  // On AMD, control flow also runs with no lane, as at the end of a loop.
+  const byWarp = new Map([...kernel.issuesOf(state.block)].map(([warp, issues]) => [warp, issues.filter((issue) => issue.active)]));
   const work = range(kernel.blockWarps).map((warp) => {
     const masks = [...groupBy(byWarp.get(warp) ?? [], (issue) => issue.active)];
     return range(kernel.width).map((lane) => sum(masks, ([mask, issues]) => (has(mask, lane) ? issues.length : 0)));

@@ -52,4 +52,5 @@ const FAMILIES = [
 ].map(([name, letter, title, states]) => ({ name, letter, title, states }));
 
 const familyOf = (state) => FAMILIES.find((family) => family.states.includes(state)) ?? FAMILIES.at(-1);
-const meaning = (state) => translate(PAGE.meanings[state] ?? state.replaceAll("_", " "));
+let meanings = {};
+const meaning = (state) => translate(meanings[state] ?? state.replaceAll("_", " "));
