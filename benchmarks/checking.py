@@ -26,7 +26,7 @@ from warpglass.checks.launch import CheckedRun
 from warpglass.workloads import WORKLOADS, Case, Workload
 
 YARDSTICK = Path(__file__).with_name("yardstick.cl")
-SPEED_SIZES = {"vector_add": 1 << 20, "sgemm_tiled": 128, "mandelbrot": 128}
+SPEED_SIZES = {"vector_add": 1 << 20, "sgemm_tiled": 160, "mandelbrot": 192}
 # Each second size has ten times the work.
 GROWTH_SIZES = {
     "vector_add": (1 << 20, 10 << 20),

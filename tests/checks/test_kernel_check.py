@@ -111,8 +111,9 @@ def test_an_overrun_names_the_argument_its_index_and_the_thread(kernel):
 
 def test_an_index_that_lands_in_another_argument_is_out_of_bounds(kernel):
     apart = 1 << 20  # Elements from one small argument to the next.
-    y = ints(4) + 7
+    y = np.arange(4, dtype=np.int32)
     kernel("far").run(1, 1, (ints(4), y, apart + 1))
+    assert y[0] == 1
     (finding,) = kernel("far").check(1, 1, (ints(4), y, apart + 1))
     assert finding.summary == f"read x[{apart + 1}]; x has 4 elements"
 

@@ -51,10 +51,17 @@ class Explainer:
         }
         found = [
             replace(self._explain(each), kernel=self._kernel, count=each.count)
-            for each in reports
+            for each in sorted(reports, key=self._distance, reverse=True)
             if each.problem != Problem.UNINITIALIZED or self._site(each.stamp) not in raced
         ]
         return grouped([*found, *(self._of_fault(fault) if fault else ())])
+
+    def _distance(self, report: Report) -> tuple[bool, bool]:
+        """A race between blocks, or else between warps, stands for those between the same lines."""
+        checker, apart = self._run.checker, (report.stamp ^ report.other) * (report.problem == Problem.RACE)
+        return (
+            apart & (1 << checker.time_shift) - 1
+        ) >> checker.block_shift != 0, apart >> WARP_SHIFT & WARP_MASK != 0
 
     def _explain(self, report: Report) -> Finding:
         problem, stamp, other = Problem(report.problem), report.stamp, report.other
@@ -98,6 +105,9 @@ class Explainer:
             kind, reason = "uninitialized", "nothing has written it"
         elif problem == Problem.MISALIGNED:
             kind, reason = "misaligned", f"the address must be a multiple of {size}"
+        elif problem == Problem.FORBIDDEN:
+            flag = "CL_MEM_READ_ONLY" if report.stamp & WRITES else "CL_MEM_WRITE_ONLY"
+            kind, reason = "forbidden-access", f"the buffer was created with {flag}"
         elif problem == Problem.BLOCK_ENDED:
             kind, reason = "use-after-free", "that is in a block of the cluster which has ended"
         elif (freed := self._ledger.freed_at(address)) and not (array and array.start <= address < array.end):

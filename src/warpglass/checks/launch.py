@@ -9,6 +9,7 @@ from warpglass.checks.options import Options
 from warpglass.checks.shadow import driver
 from warpglass.checks.shadow.cells import CELL_BYTES, FINER_CELLS, LIST_BYTES
 from warpglass.checks.shadow.state import (
+    BACKLOG,
     FANOUT,
     MOST_REPORTS,
     SECTOR,
@@ -17,6 +18,7 @@ from warpglass.checks.shadow.state import (
     Cell,
     Checker,
     Pool,
+    Postponed,
     Report,
     Signal,
     Strand,
@@ -25,9 +27,10 @@ from warpglass.checks.shadow.state import (
 from warpglass.checks.sites import Sites
 from warpglass.engine.launch import Execution
 from warpglass.engine.runner import Runner
+from warpglass.engine.state import Observing
 from warpglass.errors import Unsupported
 from warpglass.native.library import Library
-from warpglass.native.structs import size_of, table_of, zeroed
+from warpglass.native.structs import dtype_of, size_of, table_of, zeroed
 from warpglass.records.launch import Watch
 
 LIBRARY = Library(driver.__name__, "the checker", ("records", "engine", "checks/shadow"))
@@ -37,6 +40,7 @@ _LEAST_TIME_BITS = 8
 _MOST_TIME_BITS = 31
 _MOST_NODES = 1 << 26
 _MOST_SIGNALS = 1 << 25
+_DENSE_BYTES = 1 << 22
 _FEW = 1 << 12
 _LEAST_LIST_BYTES = 1 << 20
 _SHARED_LISTS = 8  # For each sector.
@@ -85,6 +89,8 @@ class CheckedRun(Runner):
                 each or launch.cluster_blocks > 1 for each in (sites.has_flags, sites.has_handshakes)
             ],
             first_shared=0 if execution.executable.info.uses_reserve else launch.shared_base,
+            postpones=not sites.has_handshakes and launch.cluster_blocks == 1,
+            backlog=table_of(Postponed, BACKLOG),
             random=0
             if options.seed is None
             else int(np.random.default_rng(options.seed).integers(1, 1 << 62)),
@@ -95,7 +101,7 @@ class CheckedRun(Runner):
         self._map_knowledge(block_bits)
         checker.worker = worker = self.step_with(LIBRARY.address(driver.step), checker)
         worker.context.fill(
-            leaves_stores=options.allows_same_value,
+            is_observed=Observing.ALL_STORES if options.allows_same_value else Observing.DESCRIBING,
             on_tiles=LIBRARY.address(driver.see_tiles),
             observer=checker.address,
         )
@@ -128,10 +134,14 @@ class CheckedRun(Runner):
         areas["start"][1:], areas["size"][1:] = self.execution.memory.regions[1 : len(areas), :2].T
         sectors = -(-areas["size"] // SECTOR)
         total = int(sectors.sum())
-        self._cells = table_of(Cell, total)
+        launch = self.execution.launch
+        is_dense = total * CELL_BYTES >= _DENSE_BYTES and launch.blocks * launch.block_threads * 8 >= total
+        self._cells = zeroed(total * CELL_BYTES, is_dense).view(dtype_of(Cell))
         areas["cells"] = self._cells.ctypes.data + (np.cumsum(sectors) - sectors) * CELL_BYTES
         for name, table in (("written", ledger.written), ("valid", ledger.valid)):
             areas[name][1:] = [table[each].data.ctypes.data if each in table else 0 for each in allocations]
+        for name, forbidden in (("forbids_reads", ledger.write_only), ("forbids_writes", ledger.read_only)):
+            areas[name][1:] = [each in forbidden for each in allocations]
         self._bits = [*ledger.written.values()]  # The program may free one while this kernel spins.
         list_bytes = max(total * SECTOR, _LEAST_LIST_BYTES)
         self._pool = zeroed(total * FINER_CELLS * CELL_BYTES * (2 if self._heap else 1) + list_bytes)

@@ -25,6 +25,8 @@ class Ledger:
     def __init__(self, memory: DeviceMemory) -> None:
         self.written: dict[Allocation, Bits] = {}
         self.valid: dict[Allocation, Bits] = {}  # Only the device heap's.
+        self.read_only: set[Allocation] = set()  # To kernels.
+        self.write_only: set[Allocation] = set()
         self.heap_blocks: dict[int, int] = {}  # Sizes by address.
         self.freed: deque[Freed] = deque(maxlen=_REMEMBERED_FREES)
         self._memory = memory
@@ -46,6 +48,8 @@ class Ledger:
     def forget(self, allocation: Allocation) -> None:
         """Its address will not come again, so that a stale pointer finds nothing."""
         self.written.pop(allocation, None)
+        self.read_only.discard(allocation)
+        self.write_only.discard(allocation)
         name = allocation.label or f"the allocation at {allocation.address:#x}"
         self.freed.append(Freed(allocation.address, allocation.size, name))
         if Arena.HEAP <= allocation.address < Arena.ARGUMENTS:

@@ -16,6 +16,7 @@ from warpglass.engine.state import (
     POLL_COST,
     Context,
     Instruction,
+    Observing,
     Warp,
 )
 from warpglass.engine.texture_unit import Unit
@@ -337,15 +338,14 @@ class HandlerBuilder(Machine):
         if self._is_masked:
             with when(self.enabled == 0, likely=False):
                 self._go_on()
-        observed = self._context["is_observed"] != 0
+        observing = self._context["is_observed"]
         if fast is not None:
-            may_try = ~observed if is_timed_event else observed == observed
-            if fields["access"] == Access.STORE and address.space == Space.SHARED:
-                may_try = self._context["leaves_stores"] == 0
+            may_try = observing != Observing.SEEN_BY_OTHERS if is_timed_event else observing == observing
+            if fields["access"] == Access.STORE:
+                may_try &= observing != Observing.ALL_STORES
             with when(may_try & (self.enabled == -1) if self._is_quick else may_try, likely=True):
-                if not is_timed_event:
-                    with when(observed, likely=False):
-                        self._describe(address, size, fields)
+                with when(observing != Observing.NOT, likely=False):
+                    self._describe(address, size, fields)
                 parts = self._warp, self._instruction, self._context
                 fast(FastAccess(*parts, self.enabled, address, size, self._is_quick))
             if self._is_quick:
@@ -360,7 +360,9 @@ class HandlerBuilder(Machine):
         watcher = self._context["is_observed" if is_request else "on_tiles"]
         with when((wrong != 0) | (watcher != 0), likely=False):
             address = Address(Space.SHARED, self._constant(0, U64), addresses)
-            self._describe(address, ROW_BYTES, {"access": access, "lanes": tiles.lanes})
+            self._describe(
+                address, ROW_BYTES, {"access": access, "lanes": tiles.lanes, "policy": Policy.CACHED}
+            )
             for event, lanes in ((Event.OUT_OF_BOUNDS, tiles.outside), (Event.MISALIGNED, tiles.misaligned)):
                 with when(lanes != 0):
                     self._context["stopped_lane"] = first_lane(lanes)

@@ -229,13 +229,21 @@ class Box(Struct):
     length: int
 
 
+class Observing(Index):
+    """An observed handler describes every access. The names say which it leaves to the driver."""
+
+    NOT = auto()
+    SEEN_BY_OTHERS = auto()  # Other SMs.
+    DESCRIBING = auto()  # Only those that they always do.
+    ALL_STORES = auto()
+
+
 class Context(Struct):
     """What one host thread needs to run handlers."""
 
     launch: Launch
     budget: int  # Backward branches left in this turn.
-    is_observed: int  # Handlers describe every access, and leave those that other SMs can see to the driver.
-    leaves_stores: int  # Those to shared memory too.
+    is_observed: int  # An Observing.
     on_tiles: int  # If set, on_tiles(observer) sees those that are not an instruction's one access.
     observer: int
     has_polled: int

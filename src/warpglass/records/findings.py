@@ -9,6 +9,7 @@ from warpglass.records.launch import Dim3
 KINDS = {
     "out-of-bounds": "memcheck",
     "misaligned": "memcheck",
+    "forbidden-access": "memcheck",
     "use-after-free": "memcheck",
     "invalid-free": "memcheck",
     "bad-copy": "memcheck",

@@ -69,7 +69,7 @@ class Callers:
         self._base = int(starts[0], 16) if starts and self._executable[16:18] != _FIXED_ADDRESS else 0
 
     def _in_program(self, returns: Sequence[int], action: str) -> Place:
-        """The innermost call outside headers. If a header's function was inlined, the line before its code."""
+        """The innermost call outside headers; or if a header's code was inlined, the line before it."""
         lines = self._lines
         found = [
             bisect.bisect_left(lines, each - self._base, key=lambda row: row.address) - 1 for each in returns

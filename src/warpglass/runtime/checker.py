@@ -85,11 +85,14 @@ class _MemoryLog(HostLog):
         self._callers = Callers()
         self._live: dict[Allocation, Callable[[str], Place]] = {}  # With the call that made each.
 
-    def allocated(self, allocation: "Allocation", is_unwritten: bool, can_leak: bool = True) -> None:
+    def allocated(self, allocation: "Allocation", is_unwritten: bool) -> None:
         if is_unwritten:
             self._ledger.leave_unwritten(allocation)
-        if can_leak and self.finds_leaks:
+        if self.finds_leaks:
             self._live[allocation] = self._callers.current(self.process)
+
+    def restricted(self, allocation: "Allocation", is_read_only: bool) -> None:
+        (self._ledger.read_only if is_read_only else self._ledger.write_only).add(allocation)
 
     def freed(self, allocation: "Allocation") -> None:
         self._live.pop(allocation, None)

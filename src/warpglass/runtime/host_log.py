@@ -12,8 +12,11 @@ if TYPE_CHECKING:
 class HostLog:
     process: "Process | None" = None  # Whose calls these are.
 
-    def allocated(self, allocation: "Allocation", is_unwritten: bool, can_leak: bool = True) -> None:
+    def allocated(self, allocation: "Allocation", is_unwritten: bool) -> None:
         """`is_unwritten`: and only kernels, copies and fills can write it."""
+
+    def restricted(self, allocation: "Allocation", is_read_only: bool) -> None:
+        """Kernels may only read it, or else only write it."""
 
     def freed(self, allocation: "Allocation") -> None:
         """Before it is unmapped."""

@@ -4,6 +4,7 @@ from warpglass.checks.shadow.cells import touch
 from warpglass.checks.shadow.signals import find_signal, observe, release
 from warpglass.checks.shadow.stamps import narrowed, new_stamp, report
 from warpglass.checks.shadow.state import (
+    AGENT_BITS,
     DEMOTED,
     ONE_LANE,
     SCOPE_SHIFT,
@@ -20,7 +21,7 @@ from warpglass.checks.shadow.teams import slot_of
 from warpglass.engine.access import locate, transfer
 from warpglass.engine.clusters import peer
 from warpglass.engine.state import WIDEST, Block, Context, Request
-from warpglass.native.primitives import compiled, copy_bytes, lowest_bit, uint8s, uint32s
+from warpglass.native.primitives import NEVER, compiled, copy_bytes, lowest_bit, uint8s, uint32s
 from warpglass.native.structs import Ptr
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.counters import Access, Space
@@ -67,6 +68,8 @@ def _area(checker: Checker, address: int) -> Area:
 def touch_global(checker: Checker, address: int, length: int, stamp: int) -> None:
     area = _area(checker, address)
     checker.is_shared = 0
+    if length and (area.forbids_writes if stamp & WRITES else area.forbids_reads):
+        report(checker, Problem.FORBIDDEN, stamp, 0, address)
     touch(checker, area, checker.pool, max(address - area.start, 0), length, stamp)
 
 
@@ -74,6 +77,9 @@ def touch_global(checker: Checker, address: int, length: int, stamp: int) -> Non
 def touch_shared(checker: Checker, block: Block, offset: int, length: int, stamp: int) -> None:
     slot = checker.slot if block.address == checker.warp.block.address else slot_of(checker, block)
     checker.is_shared = 1
+    if stamp & WRITES:
+        team = checker.teams[slot]
+        team.written_until = NEVER if stamp & AGENT_BITS else max(team.written_until, team.now + 1)
     if not block.live_warps:
         report(checker, Problem.BLOCK_ENDED, stamp, 0, checker.shared_areas[slot].start + offset)
     touch(checker, checker.shared_areas[slot], checker.shared_pools[slot], offset, length, stamp)
@@ -181,7 +187,8 @@ def _drop_bad_lanes(checker: Checker, context: Context) -> int:
             return fault
         checker.size = request.size
         stamp = new_stamp(checker, Agent.THREAD) + lane | WRITES * int(request.access != Access.LOAD)
-        problem = Problem.MISALIGNED if fault == Event.MISALIGNED else Problem.OUT_OF_BOUNDS
+        is_misaligned = fault == Event.MISALIGNED or request.values[lane] & request.alignment - 1 != 0
+        problem = Problem.MISALIGNED if is_misaligned else Problem.OUT_OF_BOUNDS
         report(checker, problem, stamp, 0, _generic(space, request.values[lane]))
         request.lanes &= ~(1 << lane)
         if request.access == Access.LOAD and request.policy < Policy.COPY and not request.is_uniform:

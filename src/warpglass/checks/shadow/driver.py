@@ -4,6 +4,7 @@ Handlers chain as they do under `run`. The table stops them only around the inst
 """
 
 from warpglass.checks.shadow.accesses import note_access, perform_access
+from warpglass.checks.shadow.backlog import catch_up, postpone
 from warpglass.checks.shadow.copies import note_bulk, note_clear, note_mbarrier, note_product, note_send
 from warpglass.checks.shadow.meetings import (
     arrive,
@@ -15,10 +16,10 @@ from warpglass.checks.shadow.meetings import (
 from warpglass.checks.shadow.order import check_groups_ended, fence, use_groups
 from warpglass.checks.shadow.state import Action, Checker, Mark
 from warpglass.checks.shadow.teams import slot_of, strand_of
-from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Context
+from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Context, Request
 from warpglass.native.primitives import call, compiled, entry_point, uint32s
 from warpglass.records.counters import Access, Space
-from warpglass.records.execution import Event
+from warpglass.records.execution import Event, Policy
 
 # With a seed, a warp dozes at one in so many of its turns or atomics, and of its other accesses.
 _OFTEN, _SELDOM = 2, 16
@@ -47,6 +48,14 @@ def _act(checker: Checker, mark: Mark) -> None:
         fence(checker, site, lanes)
     elif lanes:
         use_groups(checker, site)
+
+
+@compiled
+def _may_write_shared(request: Request, event: int, is_described: int) -> bool:
+    if not is_described:
+        return Event.MBARRIER <= event <= Event.CLEAR_SHARED
+    may_be_shared = request.space == Space.SHARED or request.space == Space.GENERIC
+    return request.policy >= Policy.COPY or (may_be_shared and request.access != Access.LOAD)
 
 
 @compiled
@@ -88,12 +97,21 @@ def step(checker: Checker) -> int:
     """Runs the worker's warp up to its next event other than a memory access."""
     context, warp = checker.worker.context, checker.worker.warp
     request, program = context.request, context.launch.program
+    if checker.backlog_count:
+        block = checker.warp.block
+        if not block.live_warps or block.number + 1 != checker.team.number:
+            checker.backlog_count = 0
+        elif block.address != warp.block.address:
+            catch_up(checker)
     checker.warp, checker.slot = warp, slot_of(checker, warp.block)
     checker.team, checker.strand = checker.teams[checker.slot], strand_of(checker, warp.index)
     checker.serial += 1
     if warp.block.released:
+        settled = checker.team.settled[1]
         pass_barriers(checker)
+        checker.backlog_count *= int(checker.team.settled[1] == settled)
     if checker.strand.syncing:
+        catch_up(checker)
         leave_collective(checker)
     if checker.strand.doze:
         checker.strand.doze -= 1
@@ -116,6 +134,8 @@ def step(checker: Checker) -> int:
         is_described, request.is_described = request.is_described, 0
         if event != Event.NONE:
             checker.instruction = (warp.pc - program) // INSTRUCTION_SIZE
+        if checker.backlog_count and _may_write_shared(request, event, is_described):
+            catch_up(checker)
         if event == Event.ACCESS:
             fault = perform_access(checker, context)
             if fault:
@@ -130,7 +150,9 @@ def step(checker: Checker) -> int:
         elif not is_described:
             continue
         elif request.space != Space.TEXTURE and mark.site:
-            note_access(checker, request, request.lanes, request.access != Access.LOAD)
+            is_load = request.access == Access.LOAD
+            if not (is_load and request.space == Space.SHARED and postpone(checker, request)):
+                note_access(checker, request, request.lanes, not is_load)
         context.budget -= 1
         if _dozes(checker, _OFTEN if request.access >= Access.ATOMIC else _SELDOM):
             break

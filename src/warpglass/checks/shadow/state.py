@@ -44,6 +44,7 @@ class Action(Index):
 class Problem(Index):
     OUT_OF_BOUNDS = auto()
     MISALIGNED = auto()
+    FORBIDDEN = auto()
     BLOCK_ENDED = auto()
     OTHER_BARRIER = auto()
     SKIPPED_BARRIER = auto()
@@ -76,6 +77,7 @@ SECTOR = 32
 MOST_STAMPS = 16  # That one cell keeps beside its last plain write.
 MOST_REPORTS = 1024
 JOINS = 16
+BACKLOG = 1 << 13
 FANOUT = 16
 DEEPEST = 16
 MEMO_SIZE = 1024
@@ -141,6 +143,8 @@ class Area(Struct):
     cells: Ptr[Cell]  # By sector.
     written: Ptr[U32]  # A bit for each byte, unless all are set.
     valid: Ptr[U32]  # The same, for the device heap.
+    forbids_reads: int  # As an OpenCL buffer's flags can.
+    forbids_writes: int
 
 
 class Strand(Struct):
@@ -175,12 +179,24 @@ class Team(Struct):
     now: int
     # Earlier accesses to global, and to shared, memory are ordered before all that the block does next.
     settled: Annotated[Ptr[int], 2]
+    written_until: int  # Its shared memory has no write from this time on.
     has_diverged: int
     arrivals: Annotated[Ptr[int], BARRIERS]  # The stamp of the first thread at an aligned barrier.
     arrived: Annotated[Ptr[U32], BARRIERS]  # Threads.
     instructions: Annotated[Ptr[U32], BARRIERS]
     # What warps that did not wait left at each barrier; then at the cluster's, for even and odd phases.
     left: Annotated[Ptr[U32], BARRIERS + 2]
+
+
+class Postponed(Struct):
+    """A warp's read of shared memory."""
+
+    stamp: int
+    lanes: int
+    size: int
+    instruction: int
+    warp: int
+    offsets: Annotated[Ptr[U32], NARROW]
 
 
 class Signal(Struct):
@@ -249,6 +265,7 @@ class Checker(Struct):
     pads_loads: int  # The compiler may have widened a load of shared memory.
     keeps_readers: Annotated[Ptr[int], 2]  # In global and in shared memory: two are not enough.
     first_shared: int  # The lowest offset that is the kernel's to use.
+    postpones: int
     random: int  # 0 for the plain order.
     # The shadow.
     areas: Ptr[Area]  # Sorted. The first is an empty one at 0.
@@ -263,6 +280,8 @@ class Checker(Struct):
     shared_stride: int  # In cells. A slot's are followed by its bits and its pool.
     shared_sectors: int
     shared_list_bytes: int
+    backlog: Ptr[Postponed]  # Of the running block.
+    backlog_count: int
     buckets: Ptr[U32]
     bucket_mask: int
     signals: Ptr[Signal]

@@ -104,6 +104,8 @@ def create_buffer(cl: Runtime, context: Context, flags: int, size: int, host: in
             cl.gpu.memory.release(allocation)
             raise
     cl.host.log.allocated(allocation, is_unwritten=not host)
+    if flags & (Flag.READ_ONLY | Flag.WRITE_ONLY):
+        cl.host.log.restricted(allocation, is_read_only=bool(flags & Flag.READ_ONLY))
     buffer = Buffer(context, flags or Flag.READ_WRITE, allocation, size)
     buffer.host_pointer = host if flags & Flag.USE_HOST_PTR else 0
     return cl.add(buffer, context)
