@@ -124,7 +124,7 @@ def _from_ptx(kernel: "Kernel") -> Executable | None:
 
 def _image_from_ptx(own: Image, exact_tensor_sums: bool) -> Image | None:
     binary = own.binary
-    found = binary if binary.isa == "ptx" else binary.ptx() if binary.ptx else None
+    found = binary.ptx() if binary.ptx else binary if binary.isa == "ptx" else None
     if found is None:
         return None
     # The address of a function differs between the two, and the host may read one from a variable.
@@ -133,7 +133,7 @@ def _image_from_ptx(own: Image, exact_tensor_sums: bool) -> Image | None:
         for name, variable in binary.variables.items()
         if any(each.symbol not in binary.variables for each in variable.contents.relocations)
     ]
-    if found is not binary and not all(name.startswith(_VIRTUAL_TABLE) for name in pointing):
+    if binary.isa != "ptx" and not all(name.startswith(_VIRTUAL_TABLE) for name in pointing):
         return None
     is_same_vendor = binary.isa in ("sass", "ptx")
     return Image(ptx.unoptimised(found), own.memory, own if is_same_vendor else None, exact_tensor_sums)

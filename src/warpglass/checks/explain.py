@@ -26,6 +26,8 @@ from warpglass.records.execution import SHARED_WINDOW
 from warpglass.records.findings import Finding, Place, grouped
 from warpglass.records.launch import Dim3
 
+_BAD_INDEX = "an index is outside the declared bounds of its array"
+_BAD_INDEX_ADDRESS = 0xF4 << 32  # What the OpenCL header bounds.h reads then.
 _AGENTS = {
     Agent.COPIES: ("with cp.async", "cp.async.wait_group"),
     Agent.BULK: ("with a bulk copy", "cp.async.bulk.wait_group"),
@@ -54,6 +56,13 @@ class Explainer:
             for each in sorted(reports, key=self._distance, reverse=True)
             if each.problem != Problem.UNINITIALIZED or self._site(each.stamp) not in raced
         ]
+        # Where the access itself left its array, that says more than the compiler's test of its index.
+        told = {
+            (each.file, each.line)
+            for each in found
+            if each.kind == "out-of-bounds" and each.summary != _BAD_INDEX
+        }
+        found = [each for each in found if each.summary != _BAD_INDEX or (each.file, each.line) not in told]
         return grouped([*found, *(self._of_fault(fault) if fault else ())])
 
     def _distance(self, report: Report) -> tuple[bool, bool]:
@@ -90,6 +99,8 @@ class Explainer:
                 place = self._place(stamp, f"reads shared memory {how}")
                 summary = "a warp ends while asynchronous work still reads its block's shared memory"
                 return Finding("race", summary, (place,), advice=f"it must first pass {wait}")
+            case Problem.OUT_OF_BOUNDS if report.at == _BAD_INDEX_ADDRESS:
+                return Finding("out-of-bounds", _BAD_INDEX, (self._place(stamp, "used that index"),))
         return self._bad_access(problem, report)
 
     def _bad_access(self, problem: Problem, report: Report) -> Finding:

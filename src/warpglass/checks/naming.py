@@ -119,7 +119,7 @@ class Namer:
 
     def _in_global_memory(self, address: int) -> Array | None:
         allocation = self._execution.memory.nearest(address)
-        if allocation is None:
+        if allocation is None or 0 <= address < _NULL_PAGES:
             return None
         start, end = allocation.address, allocation.address + allocation.size
         if allocation in self._ledger.valid:

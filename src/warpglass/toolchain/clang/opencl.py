@@ -16,14 +16,21 @@ _FOR_CLANG = re.compile(
 )
 # Every build is optimised and has lines and argument names. The rest is for one vendor's compiler.
 _NO_EFFECT = re.compile(r"-g|-O|-cl-(opt-disable|strict-aliasing|kernel-arg-info|nv-.*)")
+_CHECKING = (
+    "-fsanitize=array-bounds",
+    "-fsanitize-recover=array-bounds",
+    "-fsanitize-minimal-runtime",
+    "-fstrict-flex-arrays=2",
+)
 _SCALARS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double")
 _TYPES = [f"{name}{width}" for name in _SCALARS for width in ("", 2, 3, 4, 8, 16)]
 _TYPES += ["size_t", "ptrdiff_t", "intptr_t", "uintptr_t"]
 
 
-def dialect(target: str, options: Sequence[str]) -> Dialect:
+def dialect(target: str, options: Sequence[str], checks_indexes: bool = False) -> Dialect:
     machine = machines.find(target)
-    return Dialect(machine, (*_language(machine), *_arguments(options)))
+    checking = (*_CHECKING, "-include", str(tool.HEADERS / "opencl" / "bounds.h")) if checks_indexes else ()
+    return Dialect(machine, (*_language(machine), *checking, *_arguments(options)))
 
 
 def _arguments(options: Sequence[str]) -> list[str]:

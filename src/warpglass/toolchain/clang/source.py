@@ -27,9 +27,11 @@ class Source:
         self._assembly = unit.compile()
         self.log = self._assembly.log
         self.binary = load(self._assembly, route)
-        if unit.language == "opencl" and not self.binary.ptx and not _NAMES_AMD.search(unit.text):
+        if unit.language == "opencl" and (self.binary.ptx or not _NAMES_AMD.search(unit.text)):
             # OpenCL C means the same on every GPU, and only PTX keeps its fences and its volatile accesses.
-            portable = replace(unit, target=_CHECKED_TARGET)
+            portable = replace(
+                unit, target=unit.target if self.binary.ptx else _CHECKED_TARGET, checks_indexes=True
+            )
             self.binary = replace(self.binary, ptx=lambda: load(portable.compile(), "ptx"))
         self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.
         self._instances: dict[str, Assembly] = {}  # Of the templates that `binary` lacks, by mangled name.

@@ -35,6 +35,7 @@ class Unit:
     target: str
     options: Sequence[str] = ()  # clBuildProgram's words for OpenCL, and otherwise nvcc's.
     host: cuda.Host | None = None  # Whose standard headers CUDA and HIP get, if not the wheel's.
+    checks_indexes: bool = False  # For OpenCL C.
 
     def compile(self, names: Sequence[str] = ()) -> Assembly:
         """The code, with the templates in `names` instantiated."""
@@ -58,7 +59,7 @@ class Unit:
     @cached_property
     def _dialect(self) -> Dialect:
         if self.language == "opencl":
-            return opencl.dialect(self.target, self.options)
+            return opencl.dialect(self.target, self.options, self.checks_indexes)
         return cuda.device_side(self.language, self.target, self.options, self.host or cuda.bundled_host())
 
     def _read(self, scratch: Path, dialect: Dialect, names: Sequence[str]) -> tuple[str, str, set[Path]]:
