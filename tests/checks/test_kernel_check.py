@@ -61,6 +61,10 @@ kernel void mirror(global int *out, local int *tile, int waits) {
     if (waits) barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = tile[7 - i];
 }
+kernel void overruns_a_member(global int *out) {
+    struct { int first[2], second[2]; } both = {{1, 2}, {3, 4}};
+    out[get_local_id(0)] = both.first[get_local_id(0)];
+}
 kernel void wrong_flag(global int *out) {
     out[get_local_id(0)] = 1;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -204,7 +208,10 @@ def test_opencl_is_judged_by_its_own_rules_on_any_board(gpu_named, board):
     out = ints(16)
     assert kernel("mirror").check(2, 8, (out, wg.local(32), 1)) == []
     assert out.tolist() == [7, 6, 5, 4, 3, 2, 1, 0] * 2
-    assert kinds(kernel("mirror").check(2, 8, (out, wg.local(32), 0))) == ["race"]
+    (finding,) = kernel("mirror").check(2, 8, (out, wg.local(32), 0))
+    assert finding.kind == "race" and " of tile[" in finding.summary
+    (finding,) = kernel("overruns_a_member").check(1, 3, (out,))
+    assert (finding.kind, finding.thread) == ("out-of-bounds", (2, 0, 0))
     assert kinds(kernel("wrong_flag").check(1, 8, (out,))) == ["race"]
     assert kinds(kernel("returns_early").check(1, 8, (out,))) == ["divergent-barrier"]
 

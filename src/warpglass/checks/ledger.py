@@ -36,14 +36,16 @@ class Ledger:
 
     @contextmanager
     def for_one_launch(self) -> Iterator[None]:
-        """Drops what it is told of the arrays that are lent meanwhile."""
+        """For a launch among others that run unchecked."""
         try:
             yield
         finally:
-            for allocation in [
-                each for each in self.written if Arena.ARGUMENTS <= each.address < Arena.VARIABLES
-            ]:
-                del self.written[allocation]
+            self.lose_track()
+
+    def lose_track(self) -> None:
+        """All that is allocated now counts as written, and the heap's blocks lose their exact ends."""
+        for table in (self.written, self.valid, self.heap_blocks):
+            table.clear()
 
     def forget(self, allocation: Allocation) -> None:
         """Its address will not come again, so that a stale pointer finds nothing."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from warpglass.checks.ledger import Ledger
 from warpglass.engine.launch import Execution
@@ -33,9 +34,8 @@ class Array:
         if offset % element:
             return f"{bytes_of(size)} at byte {offset} of {self.name}"
         index = offset // element
-        return f"{self.name}[{index}]" + f" to {self.name}[{index + (size - 1) // element}]" * (
-            size > element
-        )
+        last = f" to {self.name}[{index + (size - 1) // element}]" if size > element else ""
+        return f"{self.name}[{index}]{last}"
 
     def extent(self, size: int) -> str:
         element, length = self.element or size, self.end - self.start
@@ -58,7 +58,11 @@ def pointers_in(
             yield from pointers_in(type.fields, own, f"{prefix}{field.name}.")
         elif (type.kind == "pointer" and type.space != "local") or (type.kind == "opaque" and type.size == 8):
             element = type.element.size if type.element else 0
-            yield prefix + field.name, int.from_bytes(own[: type.size], "little"), element
+            yield prefix + field.name, _value(field, parameters), element
+
+
+def _value(field: Field, parameters: bytes) -> int:
+    return int.from_bytes(parameters[field.offset : field.offset + field.type.size], "little")
 
 
 def _plain(symbol: str) -> str:
@@ -74,6 +78,7 @@ class Namer:
         self._execution = execution
         self._ledger = ledger
         self._pointers = list(pointers_in(fields, parameters))
+        self._locals = [(each, _value(each, parameters)) for each in fields if each.type.space == "local"]
 
     def array_at(self, address: int, origin: int = 0) -> Array | None:
         """The one that an address is in or has strayed from. `origin` lies in it, if that is known."""
@@ -109,7 +114,13 @@ class Namer:
     def _shared_arrays(self, start: int, end: int) -> Iterator[Array]:
         for each in self._execution.executable.info.shared_variables:
             first = start + each.offset
-            yield Array(_plain(each.name), first, first + each.type.size if each.type.size else end)
+            if each.type.size or not self._locals:
+                yield Array(_plain(each.name), first, first + each.type.size if each.type.size else end)
+                continue
+            # OpenCL's __local arguments share the dynamic part.
+            bounds = pairwise([*(first + offset for _, offset in self._locals), end])
+            for (field, _), (low, high) in zip(self._locals, bounds, strict=True):
+                yield Array(field.name, low, high, field.type.element.size if field.type.element else 0)
 
     def _constants(self) -> Iterator[Array]:
         for each in self._execution.executable.image.binary.variables.values():
@@ -143,8 +154,4 @@ class Namer:
 def _nearest(arrays: list[Array], address: int) -> Array | None:
     """The last that starts at or before an address, or else the first."""
     before = [each for each in arrays if each.start <= address]
-    return (
-        max(before, key=lambda each: each.start)
-        if before
-        else min(arrays, key=lambda each: each.start, default=None)
-    )
+    return min(before or arrays, key=lambda each: abs(address - each.start), default=None)

@@ -126,8 +126,7 @@ class _MemoryLog(HostLog):
             self._checker.add(Finding("leak", summary, (place("the host allocated it"),)))
 
     def lose_track(self) -> None:
-        for bits in self._ledger.written.values():
-            bits.fill(0, bits.size, True)
+        self._ledger.lose_track()
 
     def _report(self, kind: str, summary: str, action: str) -> None:
         self._checker.add(
