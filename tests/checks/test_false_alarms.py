@@ -27,9 +27,14 @@ LAUNCHES = {
 }
 
 
+@pytest.fixture(scope="module")
+def gpu(gpu_named):
+    return gpu_named("h100", route="ptx")
+
+
 @pytest.mark.parametrize("name", LAUNCHES)
-def test_unusual_synchronisation(h100, compiled, name):
-    kernel = compiled(h100, SOURCE).kernel(name)
+def test_unusual_synchronisation(gpu, compiled, name):
+    kernel = compiled(gpu, SOURCE).kernel(name)
     for seed in (None, 1, 2):
         args = np.arange(128, dtype=np.int32), np.zeros(128, np.int32), 128
         assert kernel.check(*LAUNCHES[name], args, cooperative=name == "grid_sync", seed=seed) == []
@@ -39,10 +44,10 @@ def test_unusual_synchronisation(h100, compiled, name):
     "name",
     ["reduce_last_block", "scan_look_back", "spin_lock_lanes", "ticket_lock", "hash_insert", "wgmma_half"],
 )
-def test_workloads_are_clean_and_give_their_results(h100, compiled, name):
+def test_workloads_are_clean_and_give_their_results(gpu, compiled, name):
     workload = WORKLOADS[name]
     for seed in (None, 1):
         case = workload.prepare(workload.test_size)
-        kernel = workload.bind(compiled(h100, workload.source, workload.options), case)
+        kernel = workload.bind(compiled(gpu, workload.source, workload.options), case)
         assert kernel.check(case.grid, case.block, case.args, case.shared_bytes, seed=seed) == []
         assert case.mismatches() == []

@@ -34,7 +34,6 @@ class Source:
             )
             self.binary = replace(self.binary, ptx=lambda: load(portable.compile(), "ptx"))
         self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.
-        self._instances: dict[str, Assembly] = {}  # Of the templates that `binary` lacks, by mangled name.
         if self.log:
             logging.getLogger("warpglass").info("%s", self.log)
 
@@ -47,14 +46,6 @@ class Source:
             )
             self._found[name] = self._found.setdefault(found[1].name, found)
         return self._found[name]
-
-    def ptx_binary(self, name: str) -> tuple[Binary, KernelInfo] | None:
-        """As `find`, but in unoptimised PTX. None on an AMD GPU."""
-        binary, kernel = self.find(name)
-        if binary.isa not in ("sass", "ptx"):
-            return None
-        binary = ptx.unoptimised(load(self._instances.get(kernel.name, self._assembly), "ptx"))
-        return binary, binary.kernels[kernel.name]
 
     def parameters(self, name: str) -> tuple[Field, ...]:
         return self.find(name)[1].parameters
@@ -84,7 +75,6 @@ class Source:
             raise unknown
         if mangled in self._assembly.kernels:
             return self.binary, self.binary.kernels[mangled]
-        self._instances[mangled] = assembly
         binary = load(assembly, self._route)
         return binary, binary.kernels[mangled]
 
