@@ -2,6 +2,7 @@
 
 import pytest
 
+from warpglass.engine import supervisor
 from warpglass.workloads import WORKLOADS
 
 RACY = [name for name, workload in WORKLOADS.items() if workload.order_dependent or workload.spins]
@@ -37,3 +38,14 @@ def test_a_run_repeats_unless_threads_reorder_its_atomics(gpu_named, launch_work
     )
     assert again == first
     assert threaded == first or workload.order_dependent
+
+
+def test_a_run_on_one_thread_does_not_depend_on_where_it_pauses(gpu_named, launch_workload, monkeypatch):
+    """A busy host gets less done between two looks at the clock."""
+    results = set()
+    for fuel in (1, 300, 1 << 18):
+        monkeypatch.setattr(supervisor, "_FIRST_FUEL", fuel)
+        monkeypatch.setattr(supervisor, "_MOST_FUEL", fuel)
+        case, _ = launch_workload(gpu_named("h100", threads=1), WORKLOADS["bfs_step"], "run")
+        results.add(tuple(contents(case)))
+    assert len(results) == 1

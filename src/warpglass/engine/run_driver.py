@@ -17,6 +17,7 @@ _TURN = 1024  # Backward branches before a warp makes way for the next.
 _ROUNDS_ALONE = (
     8  # Spent turns after which a block makes way: it may be waiting for one that has not started.
 )
+_LONGEST_STINT = 1 << 18  # The same in fuel, for a block whose warps meet barriers before a turn is spent.
 
 
 class Queue(Struct):
@@ -48,6 +49,10 @@ class Worker(Struct):
     claimed_end: int
     finished: int
     visits: int  # Times that a block made way.
+    # What the current block has had since it last made way. They outlast a return to Python, whose moment
+    # depends on the host's clock and so must not change the order of anything.
+    stint: int  # In fuel.
+    rounds: int
 
 
 @compiled
@@ -82,10 +87,14 @@ def _run_warp(worker: Worker, warp: Warp) -> int:
 
 
 @compiled
+def _should_make_way(worker: Worker) -> bool:
+    return worker.rounds >= _ROUNDS_ALONE or worker.stint >= _LONGEST_STINT
+
+
+@compiled
 def _run_block(worker: Worker, block: Block) -> int:
-    """Returns Event.NONE when the block has ended, and Event.BUDGET when it should make way."""
+    """Returns Event.NONE when the block has ended, and Event.BUDGET when it should make way or pause."""
     context = worker.context
-    rounds = 0
     while block.live_warps:
         pending = block.live_warps
         ran = spent = False
@@ -96,7 +105,9 @@ def _run_block(worker: Worker, block: Block) -> int:
                 ran = True
                 context.budget = _TURN
                 event = _run_warp(worker, warp)
-                worker.fuel -= _TURN + 1 - context.budget
+                used = _TURN + 1 - context.budget
+                worker.fuel -= used
+                worker.stint += used
                 if event == Event.BUDGET:
                     spent = True
                 elif event != Event.NONE:
@@ -105,8 +116,8 @@ def _run_block(worker: Worker, block: Block) -> int:
         if not ran:
             context.stopped_warp = warp_of(context.launch, block, lowest_bit(block.live_warps))
             return Event.DEADLOCK
-        rounds += int(spent)
-        if block.live_warps and (rounds == _ROUNDS_ALONE or worker.fuel < 0):
+        worker.rounds += int(spent)
+        if block.live_warps and (_should_make_way(worker) or worker.fuel < 0):
             return Event.BUDGET
     return Event.NONE
 
@@ -152,8 +163,10 @@ def run_blocks(worker: Worker) -> int:
     """Returns Event.NONE when nothing is left, Event.BUDGET when out of fuel, or what Python must handle."""
     while worker.resident or _admit(worker):
         block = worker.current
-        worker.context.has_polled = 0
         event = _run_block(worker, block)
+        if event == Event.BUDGET and not _should_make_way(worker):
+            worker.queue.is_pausing = 1
+            return Event.BUDGET
         wants_more = worker.context.has_polled != 0 or worker.queue.is_eager != 0
         if event == Event.NONE:
             worker.current = worker.previous.next = block.next
@@ -171,6 +184,7 @@ def run_blocks(worker: Worker) -> int:
             worker.current = block.next
         else:
             return event
+        worker.stint = worker.rounds = worker.context.has_polled = 0
         if worker.resident and wants_more:
             _admit(worker)
         if worker.fuel < 0 or worker.queue.is_pausing:
