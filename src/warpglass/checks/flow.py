@@ -35,7 +35,8 @@ def joins(instructions: Sequence[Decoded], kernel: str) -> list[tuple[int, list[
     meetings = [index for index, told in own if told and told.kind in _MEETINGS]
     if not meetings:
         return []
-    after = {index: _successors(instructions, index) for index in range(len(instructions))} | {_END: []}
+    after = {index: _successors(instructions, index) for index in range(len(instructions))}
+    after[_END] = []
     before = defaultdict(list)
     for index, successors in after.items():
         for successor in successors:

@@ -75,7 +75,7 @@ def chart(device: Device, pipes: Sequence[str], issues: Sequence[Issue], clocks:
     for issue in issues:
         issuing = rows[f"scheduler {issue.scheduler}"]
         issuing[issue.clock] = f"{issue.warp}{'+' * (issue.clock in issuing)}"
-        if issue.pipe in pipes:
+        if issue.pipe and issue.pipe in pipes:
             cells = rows[_row(device, issue.pipe, issue.scheduler)]
             cells.update(dict.fromkeys(range(issue.start, issue.start + issue.clocks), "-" * width))
             cells[issue.start] = str(issue.instruction + 1).ljust(width, "-")

@@ -148,6 +148,6 @@ def _holds(rule: Callable[[Values], Any], values: Values) -> bool:
 def _whole(what: str, found: Any) -> tuple[int, ...]:
     sizes = found if isinstance(found, tuple | list) else (found,)
     for size in sizes:
-        if not isinstance(size, numbers.Real) or size != math.floor(size) or abs(math.floor(size)) >> 63:
+        if not isinstance(size, numbers.Real) or size != math.floor(size) or abs(float(size)) >= 2**63:
             raise ValueError(f"{what} comes to {size!r}, which is not a whole size; round it with ceil()")
     return tuple(map(math.floor, sizes))
