@@ -14,6 +14,16 @@ settings.register_profile("warpglass", derandomize=True, deadline=None)
 settings.load_profile("warpglass")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--full-matrix", action="store_true", help="test on every target, not on a diagonal")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full-matrix"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full_matrix")])
+        items[:] = [item for item in items if not item.get_closest_marker("full_matrix")]
+
+
 @pytest.fixture(scope="session")
 def gpu_named():
     """One GPU for each name and set of overrides, shared by all tests."""
@@ -27,11 +37,15 @@ def h100(gpu_named):
 
 @pytest.fixture(scope="session")
 def compiled():
-    """`compiled(gpu, source)` compiles once. Tests share the module, its variables included."""
+    """`compiled(gpu, source)` compiles once. Tests share the module, its variables included.
+
+    Without `typed` there is no second build to read the parameters' types, and so no templates by name.
+    """
 
     @cache
-    def compile_once(gpu, source, options=()):
-        return gpu.compile(source, options=options)
+    def compile_once(gpu, source, options=(), typed=True):
+        module = gpu.compile(source, options=options)
+        return module if typed else gpu.load(module.binary)
 
     return compile_once
 

@@ -5,6 +5,11 @@ from pathlib import Path
 import pytest
 
 
+def cell(*values, always):
+    """Parameters that are tested `always`, or else only with --full-matrix."""
+    return pytest.param(*values, marks=() if always else pytest.mark.full_matrix)
+
+
 def on(*boards, profiled=1):
     """Runs on each board, and profiles on the first few."""
     cases = [(board, "run") for board in boards] + [(board, "profile") for board in boards[:profiled]]

@@ -25,7 +25,8 @@ from warpglass.probes.suite import PROBES
 
 CHANGED = Path(__file__).parent / "changed.toml"
 WRITTEN = tomllib.loads(CHANGED.read_text())
-UNSEEN = ("format", "l2_link_share")  # The SMs cannot write fast enough to fill that link.
+# The SMs cannot write fast enough to fill that link, and no probe counts channels.
+UNSEEN = ("format", "l2_link_share", "dram_channels")
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,7 @@ def test_the_written_device_has_the_changed_figures(command, folder):
         name: value for name, value in WRITTEN.items() if type(value) in (int, float) and name not in UNSEEN
     }
     assert {name: getattr(found, name) for name in numbers} == pytest.approx(numbers, rel=0.05)
+    assert found.dram_channels == 40 * 512 // 5120  # An H100's, scaled by the width of the bus.
     assert [found.routes[opcode].latency for opcode in ("MUFU", "POPC", "SHFL")] == [40, 37, 30]
     rates = [found.results_per_clock(opcode) for opcode in ("MUFU", "POPC", "DFMA", "SHFL", "FFMA", "IMAD")]
     assert rates == [8, 4, 16, 32, 128, 64]

@@ -2,11 +2,11 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -84,7 +84,8 @@ class Station:
     def _placed(self, program: Program, workload: Workload, case: Case) -> Launch:
         for name, values in case.symbols.items():
             self._bench.upload(program.variable(name), values)
-        args = [self._bench.place(each) if isinstance(each, np.ndarray) else each for each in case.args]
+        given = cast("Sequence[Array | np.generic]", case.args)  # Only OpenCL's have local arguments.
+        args = [self._bench.place(each) if isinstance(each, np.ndarray) else each for each in given]
         return Launch(program.function(workload.kernel), case.grid, case.block, args, case.shared_bytes)
 
     def _shown_to_profiler(self, launch: Launch, inputs: str) -> dict[str, Any]:

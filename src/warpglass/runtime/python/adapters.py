@@ -31,7 +31,7 @@ def install(host: Host) -> None:
         "triton.runtime.autotuner": partial(triton_timing.sample_trials, host),
         "torch": partial(_for_torch, host),
     }
-    offers = {
+    offers: dict[str, Callable[[ModuleType], None]] = {
         "numba.cuda.codegen": partial(ptx_offers.for_numba, host),
         "cuda.core._program": partial(ptx_offers.for_cuda_core, host),
         "pycuda.compiler": partial(ptx_offers.for_pycuda, host),
