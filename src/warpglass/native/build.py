@@ -7,6 +7,7 @@ settings and the patching here cannot touch a Numba that they use themselves.
 import dis
 import enum
 import fcntl
+import gc
 import importlib
 import inspect
 import sys
@@ -77,6 +78,7 @@ def build(module_name: str) -> bytes:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # Numba makes millions of objects that live on.
     # Processes that start together wait for one build.
     with open(cache.directory(SECTION) / f".{sys.argv[2]}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
