@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from warpglass import cores
 from warpglass.api.kernel import Kernel, dimensions
 from warpglass.api.module import Module
 from warpglass.api.textures import Surface, Texture
@@ -127,7 +128,7 @@ def _asks_for_exact_sums() -> bool:
 def _host_threads(threads: int | None) -> int:
     chosen = os.environ.get("WARPGLASS_THREADS") if threads is None else str(threads)
     if not chosen:
-        return len(os.sched_getaffinity(0))
+        return cores.count()
     if not chosen.isdecimal() or not 1 <= int(chosen) <= 1024:
         raise Error(f"the number of host threads must be from 1 to 1024, not {chosen!r}")
     return int(chosen)

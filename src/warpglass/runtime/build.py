@@ -17,7 +17,7 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
-from warpglass import cache
+from warpglass import cache, cores
 from warpglass.errors import CompileError, Error
 from warpglass.runtime import libraries, standin
 from warpglass.runtime.process import Program
@@ -173,7 +173,7 @@ class _Job:
 
     def _build(self, more: list[str]) -> bytes:
         compilers = _Compilers(self._folder, self._flags.common)
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool, closing(compilers):
+        with ThreadPoolExecutor(cores.count()) as pool, closing(compilers):
             compiled = list(pool.map(partial(self._object, compilers, more), count(), self._files))
             self.messages += [message for _, message in compiled if message]
             return self._link(compilers, [file for file, _ in compiled])

@@ -7,6 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 
 import msgspec
 
+from warpglass import cores
 from warpglass.errors import Error
 from warpglass.tuning import trial
 from warpglass.tuning.results import Outcome, Row
@@ -33,7 +34,7 @@ def on_processes(
         ProcessPoolExecutor,
     )  # Unlike the standard one, it does not run the caller's script again.
 
-    jobs = min(jobs or len(os.sched_getaffinity(0)), len(waiting))
+    jobs = min(jobs or cores.count(), len(waiting))
     batches = deque([(deque(waiting), False)])
     while batches:
         queue, is_alone = batches.popleft()
