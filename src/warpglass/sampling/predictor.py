@@ -99,10 +99,10 @@ class Predictor:
         anchors = spread_out(blocks, _ANCHORS if census.work * _ANCHORS * 4 < budget.first_survey else 1)
         self._journal.undo()
         plan = make_plan(execution, census, budget)
-        sharing = measure_sharing(execution, survey, anchors, plan.run)
+        sharing, own_rows = measure_sharing(execution, survey, anchors, plan.run)
         self._journal.undo()
 
-        portion = Portion(plan.share, sharing, plan.run * self._execution.shape.blocks // blocks)
+        portion = Portion(plan.share, sharing, plan.run * self._execution.shape.blocks // blocks, own_rows)
         simulator = self._simulator(plan.order, plan.sms, portion)
         limit = budget.longest * census.instructions / census.work
         is_whole = simulator.run_until(lambda: simulator.checkpointed > limit)

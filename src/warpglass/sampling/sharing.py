@@ -14,7 +14,7 @@ from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Allocation
 from warpglass.native.structs import table_of
 from warpglass.sampling.survey import Footprint, Survey
-from warpglass.timing.state import CERTAIN, LINE_SHIFT, SECTOR_BYTES, Sharing
+from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, LINE_SHIFT, SECTOR_BYTES, Sharing
 
 _WORTH_MODELLING = 0.97
 _WELL_AHEAD = 100  # Instructions of one warp, which take about as long as DRAM does.
@@ -28,20 +28,29 @@ class _Use:
     size: float  # Bytes that one block touches.
     overlaps: list[float]  # The share of those that the next block along each axis touches too.
     leads: list[float]  # And the share that it touches so much earlier that they have arrived.
+    rows: float  # Of DRAM.
+    row_overlaps: list[float]
 
     def fresh(self, sharers: Sequence[float]) -> float:
         """The share that a block must fetch itself, if so many blocks along each axis can share."""
-        return prod(
-            1 - overlap * (1 - 1 / count) for overlap, count in zip(self.overlaps, sharers, strict=True)
-        )
+        return _fresh(self.overlaps, sharers)
 
     def unannounced(self, sharers: Sequence[float]) -> float:
         """The share that none of so many blocks along each axis has fetched well ahead."""
         return prod(max(1 - lead * (count - 1), 0) for lead, count in zip(self.leads, sharers, strict=True))
 
 
-def measure_sharing(execution: Execution, survey: Survey, anchors: Sequence[int], run: int) -> np.ndarray:
-    """A table of timing.state.Sharing, for a sample that takes `run` neighbouring blocks at a time."""
+def _fresh(overlaps: Sequence[float], sharers: Sequence[float]) -> float:
+    return prod(1 - overlap * (1 - 1 / count) for overlap, count in zip(overlaps, sharers, strict=True))
+
+
+def measure_sharing(
+    execution: Execution, survey: Survey, anchors: Sequence[int], run: int
+) -> tuple[np.ndarray, float]:
+    """For a sample that takes `run` neighbouring blocks at a time.
+
+    Gives a table of timing.state.Sharing, and the share of the sample's DRAM rows that no other block opens.
+    """
     device, grid, blocks = execution.device, execution.shape.grid, execution.shape.blocks
     strides = (1, grid[0], grid[0] * grid[1])
     uses = _uses(execution, survey, anchors, strides)
@@ -79,7 +88,10 @@ def measure_sharing(execution: Execution, survey: Survey, anchors: Sequence[int]
         start = execution.memory.cache_address(allocation)
         row["first_line"], row["last_line"] = start >> LINE_SHIFT, (start + allocation.size - 1) >> LINE_SHIFT
         row["fetched"], row["waited"] = fetched * CERTAIN, waited * CERTAIN
-    return table
+    opened, alone = (
+        sum(use.rows * _fresh(use.row_overlaps, each) for use in uses) for each in (together, in_run)
+    )
+    return table, opened / alone if alone else 1
 
 
 def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides: Sequence[int]) -> list[_Use]:
@@ -92,15 +104,25 @@ def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides:
         owners = np.searchsorted(starts, lines, side="right") - 1
         return np.bincount(owners, np.bitwise_count(sectors) * SECTOR_BYTES, len(allocations))
 
+    def rows_by_allocation(numbers: np.ndarray) -> np.ndarray:
+        owners = np.searchsorted(starts >> CHANNEL_SHIFT, numbers, side="right") - 1
+        return np.bincount(owners, minlength=len(allocations))
+
     sizes, common = np.zeros(len(allocations)), np.zeros((len(strides), len(allocations)))
-    apart = np.zeros_like(common)
+    apart, rows, common_rows = np.zeros_like(common), np.zeros_like(sizes), np.zeros_like(common)
     for anchor in anchors:
         own = survey.footprint(anchor)
         sizes += by_allocation(own.lines, own.sectors)
+        own_rows = np.unique(own.lines >> CHANNEL_SHIFT)
+        rows += rows_by_allocation(own_rows)
         for axis, (stride, count) in enumerate(zip(strides, execution.shape.grid, strict=True)):
             if count > 1:
                 neighbour = anchor + stride if anchor // stride % count + 1 < count else anchor - stride
-                both = _intersect(own, survey.footprint(neighbour))
+                theirs = survey.footprint(neighbour)
+                both = _intersect(own, theirs)
+                common_rows[axis] += rows_by_allocation(
+                    np.intersect1d(own_rows, theirs.lines >> CHANNEL_SHIFT)
+                )
                 common[axis] += by_allocation(both.lines, both.sectors)
                 apart[axis] += by_allocation(both.lines, both.sectors * (both.touched > _WELL_AHEAD))
     return [
@@ -109,6 +131,8 @@ def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides:
             size / len(anchors),
             np.minimum(common[:, index] / size, 1).tolist(),
             (apart[:, index] / size / 2).tolist(),
+            rows[index],
+            (common_rows[:, index] / max(rows[index], 1)).tolist(),
         )
         for index, (allocation, size) in enumerate(zip(allocations, sizes.tolist(), strict=True))
         if size

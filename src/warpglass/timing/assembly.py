@@ -59,6 +59,7 @@ class Portion:
     share: float = 1
     sharing: np.ndarray = field(default_factory=lambda: table_of(Sharing, 0))
     run: int = 1
+    own_rows: float = 1  # The share of its openings of DRAM rows that other blocks do not spare it.
 
 
 def figures_of(device: Device, share: float) -> dict[str, float]:
@@ -124,6 +125,7 @@ class Assembly:
         )
         self.first_sm = self._sms[0]
         figures = figures_of(device, portion.share)
+        figures["dram_row_cost"] *= portion.own_rows
         self.slices = table_of(Server, int(figures["slices_per_partition"]) * device.l2_partitions)
         self.channels = table_of(Server, int(figures["dram_channels"]))
         self.atomic_units = table_of(Server, device.l2_slices)
