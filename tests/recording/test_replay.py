@@ -25,10 +25,9 @@ CYCLES = "sm__cycles_elapsed.max"
 TRANSPOSE = "transpose_tiled/75"
 # Workloads with a counter that the model does not yet get exactly; docs/accuracy.md has the causes.
 KNOWN_MISSES = """
-bytecode collatz divergent_exchange divide_double divide_float euclid find_pattern function_pointers
-generic_pointers group_summaries histogram_global histogram_matched insertion_sort mandelbrot mma_async_copy
-modular_power nested_calls recursion reduce_last_block sgemm_float4 spmv_groups spmv_threads sssp_relax
-triangle_count
+bytecode divergent_exchange divide_double divide_float function_pointers generic_pointers group_summaries
+histogram_global histogram_matched mma_async_copy nested_calls recursion reduce_last_block sgemm_float4
+sssp_relax triangle_count
 """
 
 

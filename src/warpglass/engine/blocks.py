@@ -75,7 +75,6 @@ def start_block(launch: Launch, block: Block, position: int, sm: int) -> None:
         warp.active = warp.lane_mask = warp.live
         warp.path_count = 0
         warp.at_barrier = 0
-        warp.patience = 0
         warp.clock = warp.cluster_arrivals = warp.extra_registers = 0
         warp.barrier_votes = 0
 

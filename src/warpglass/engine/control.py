@@ -94,7 +94,6 @@ def resolve(context: Context, warp: Warp, event: int) -> int:
         diverge(warp, lanes, warp.pc + argument, context.launch.takes_branches_first)
         return Event.NONE
     elif event == Event.CONVERGE:
-        warp.patience = 0
         park(warp, lanes, following, PathState.CONVERGING, argument, 0)
     elif event == Event.BREAK:
         withdraw(warp, argument, lanes)

@@ -8,9 +8,9 @@ from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, Path, PathState, Wa
 from warpglass.native.primitives import compiled, count_bits, lowest_bit, uint32s
 from warpglass.records.execution import SyncMode
 
-# Yields after which lanes at a convergence barrier stop waiting for those that spin. NVIDIA documents only
-# that they do stop, which is what lets the holder of a lock go on and free it.
-_PATIENCE = 4
+# A warp remembers the other side of its last branch. An earlier one is found again by its place, with all
+# the lanes there: those that wait at a BSYNC execute it again. An H100's counts of instructions show this.
+_DISPLACED = 0xFF
 
 
 @compiled
@@ -72,6 +72,9 @@ def diverge(warp: Warp, taken: int, target: int, takes_branches_first: int) -> N
     """The side with fewer lanes runs first, except with the stack of GPUs before Volta."""
     following = warp.pc + INSTRUCTION_SIZE
     rest = warp.active & ~taken
+    for index in range(0 if takes_branches_first else warp.path_count):
+        if warp.paths[index].state == PathState.READY:
+            warp.paths[index].mode = _DISPLACED
     if takes_branches_first or count_bits(taken) < count_bits(rest):
         park(warp, rest, following, PathState.READY, 0, 0)
         warp.pc = target
@@ -167,7 +170,16 @@ def _release_synced(warp: Warp) -> bool:
 def _resume(warp: Warp, index: int) -> None:
     warp.active = warp.paths[index].lanes
     warp.pc = warp.paths[index].pc
+    is_found_by_place = warp.paths[index].state == PathState.READY and warp.paths[index].mode == _DISPLACED
     _take(warp, index)
+    for other in range(warp.path_count - 1 if is_found_by_place else -1, -1, -1):
+        path = warp.paths[other]
+        is_at_join = path.state == PathState.CONVERGING and path.pc == warp.pc + INSTRUCTION_SIZE
+        if (path.state == PathState.READY and path.pc == warp.pc) or (
+            is_at_join and _expect_each_other(warp, path, warp.active)
+        ):
+            warp.active |= path.lanes
+            _take(warp, other)
 
 
 @compiled
@@ -180,8 +192,9 @@ def choose_path(warp: Warp) -> None:
                 _resume(warp, index)
                 return
         yielded = lanes_in(warp, PathState.YIELDED)
-        if not released and (warp.patience >= _PATIENCE or not yielded):
-            warp.patience = 0
+        # Lanes at a join stop waiting for those that yield, which lets the holder of a lock go on and free it.
+        # On an H100, each lane of a warp gets a lock one try after the last.
+        if not released:
             stuck = lanes_in(warp, PathState.SYNCING) | lanes_in(warp, PathState.AT_BARRIER)
             released = _release_converged(warp, yielded | stuck)
             if not released and not yielded:  # Each waits at a join for lanes that wait at another.
@@ -189,7 +202,6 @@ def choose_path(warp: Warp) -> None:
         if not released:
             for index in range(warp.path_count):
                 if warp.paths[index].state == PathState.YIELDED:
-                    warp.patience += 1
                     _resume(warp, index)
                     return
             return

@@ -72,7 +72,6 @@ class Warp(Struct):
     block: "Block"
     path_count: U8
     at_barrier: U8
-    patience: U8  # Yields since a lane last reached a convergence barrier.
     index: U8  # In its block.
     slot: U32  # On its SM.
     clock: int

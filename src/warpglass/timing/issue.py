@@ -13,7 +13,7 @@ from warpglass.timing.group_products import groups_done, start_product
 from warpglass.timing.l1 import access_memory, constant_arrival
 from warpglass.timing.pipes import choose_warp, enter_pipe, enter_queue, is_queued, read_operands
 from warpglass.timing.scoreboard import TIME_SHIFT, UNANSWERED, latest_operand, note_results, stall_of
-from warpglass.timing.state import NO_COUNTER, Flight, Kind, Scheduler, Sm, Thread, Timed
+from warpglass.timing.state import NO_COUNTER, SCHEDULERS, Flight, Kind, Scheduler, Slot, Sm, Thread, Timed
 from warpglass.timing.tags import fetch_whole
 from warpglass.timing.tracing import note_issue, note_last_waits, note_outcome, note_wait, note_warp_end
 from warpglass.timing.wait_counters import latest_counted, raise_counters
@@ -26,6 +26,12 @@ _LONGEST_SLEEP_NS = 1_000_000  # As PTX's nanosleep.
 @compiled
 def _index_at(thread: Thread, pc: int) -> int:
     return (pc - thread.context.launch.program) // INSTRUCTION_SIZE
+
+
+@compiled
+def place_of_warp(slot: Slot, warps: int, index: int) -> int:
+    """On its SM. Within each four, the block's warps are rotated."""
+    return slot.index * warps + (index & -SCHEDULERS) + ((index + slot.rotation) & (SCHEDULERS - 1))
 
 
 @compiled
@@ -192,7 +198,9 @@ def _wake_released(thread: Thread, sm: Sm, flight: Flight, reason: int, time: in
     block.released = 0
     schedulers = 0
     while released:
-        other = sm.flights[flight.slot.index * thread.context.launch.block_warps + lowest_bit(released)]
+        other = sm.flights[
+            place_of_warp(flight.slot, thread.context.launch.block_warps, lowest_bit(released))
+        ]
         released &= released - 1
         other.held_until = max(time, thread.left) + thread.figures.barrier_latency
         other.held_reason = reason

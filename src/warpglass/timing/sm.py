@@ -7,7 +7,7 @@ from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Access
 from warpglass.timing.async_wake import absorb_async, wake_due
 from warpglass.timing.dual_issue import follow_issue
-from warpglass.timing.issue import fetch, issue, prepare, set_up
+from warpglass.timing.issue import fetch, issue, place_of_warp, prepare, set_up
 from warpglass.timing.pipes import choose_warp
 from warpglass.timing.scoreboard import note_results
 from warpglass.timing.stand_ins import after_issue, before_issue
@@ -78,13 +78,15 @@ def _start(thread: Thread, sm: Sm, slot: Slot) -> None:
     slot.running_warps = launch.block_warps
     slot.has_issued = 0
     slot.end = slot.start
+    # Each block starts at the next scheduler, so that their first warps do not all meet on one.
+    slot.rotation = sm.blocks if figures.favours_old_blocks and launch.block_warps % SCHEDULERS == 0 else 0
     sm.blocks += 1
     if figures.favours_old_blocks:
         _rank_last(sm, figures, slot, launch.block_warps)
     if thread.chip.plan.address:
         note_block_start(thread, sm, slot)
     for index in range(launch.block_warps):
-        place = slot.index * launch.block_warps + index
+        place = place_of_warp(slot, launch.block_warps, index)
         flight = sm.flights[place]
         clear_bytes(flight.address, FLIGHT_SIZE)
         flight.warp = warp_of(launch, slot.block, index)

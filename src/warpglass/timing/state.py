@@ -294,6 +294,7 @@ class Slot(Struct):
     start: int
     end: int
     running_warps: int
+    rotation: int
     issued: int  # By all the blocks that it has held.
     has_issued: int
     recorder: Recorder  # Set if its block is followed.
