@@ -192,7 +192,7 @@ def choose_path(warp: Warp) -> None:
                 _resume(warp, index)
                 return
         yielded = lanes_in(warp, PathState.YIELDED)
-        # Lanes at a join stop waiting for those that yield, which lets the holder of a lock go on and free it.
+        # Lanes at a join stop waiting for those that yield, so the holder of a lock can go on and free it.
         # On an H100, each lane of a warp gets a lock one try after the last.
         if not released:
             stuck = lanes_in(warp, PathState.SYNCING) | lanes_in(warp, PathState.AT_BARRIER)
