@@ -1,7 +1,10 @@
 """How fast warpglass itself is.
 
-    python benchmarks/speed.py                # three kernels beside PoCL, one thread each
+    python benchmarks/speed.py                # kernels beside PoCL, one thread each
     python benchmarks/speed.py --gpu mi210    # the same on an AMD model
+    python benchmarks/speed.py --cores        # one host thread beside two
+    python benchmarks/speed.py --scaling      # time and memory at ten times the size
+    python benchmarks/speed.py --predict      # two launches of production size
     python benchmarks/speed.py --workloads    # every workload, slowest first
     python benchmarks/speed.py --launches     # 10,000 tiny launches
 
@@ -12,9 +15,15 @@ call, arguments and all. Neither includes compiling, and every result is checked
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -27,9 +36,43 @@ from rich.table import Column, Table
 import warpglass as wg
 from warpglass.workloads import WORKLOADS, Case, Workload
 
+Clock = Callable[[], float]
 LAUNCHES = 10_000
 YARDSTICK = Path(__file__).with_name("yardstick.cl")
-YARDSTICK_SIZES = {"vector_add": 4 << 20, "sgemm_tiled": 512, "mandelbrot": 512}
+# Both lists were fixed before anything was measured.
+MAIN_SIZES = {
+    "vector_add": 4 << 20,
+    "saxpy": 2 << 20,
+    "stencil_1d": 1 << 20,
+    "jacobi_2d": 1024,
+    "transpose_padded": 1024,
+    "sgemm_tiled": 512,
+    "reduce_shared": 1 << 20,
+    "scan_doubling": 1 << 19,
+    "mandelbrot": 512,
+    "collatz": 1 << 15,
+    "spmv_threads": 1 << 16,
+    "histogram_shared": 4 << 20,
+    "hash32": 1 << 17,
+    "black_scholes": 1 << 19,
+    "nbody": 2048,
+}
+# Never profile these to make warpglass faster: they show whether gains carry over.
+HELD_OUT_SIZES = {
+    "sobel": 1024,
+    "bitonic_sort": 1 << 17,
+    "euclid": 1 << 17,
+    "histogram_global": 1 << 20,
+    "binary_search": 1 << 17,
+}
+YARDSTICK_SIZES = MAIN_SIZES | HELD_OUT_SIZES
+CORES_KERNELS = ("vector_add", "sgemm_tiled", "reduce_shared", "mandelbrot", "black_scholes")
+SCALING_SIZES = {
+    "vector_add": (2 << 20, 20 << 20),
+    "sgemm_tiled": (320, 688),
+    "reduce_shared": (1 << 20, 10 << 20),
+}
+PREDICT_SIZES = {"sgemm_register_tiled": 4096, "reduce_shared": 1 << 28}
 
 
 def require_correct(case: Case, who: str) -> None:
@@ -38,28 +81,35 @@ def require_correct(case: Case, who: str) -> None:
 
 
 class Simulated:
-    """A workload on warpglass, by `run` or by `profile`."""
+    """A workload on warpglass, by `run`, `profile` or `predict`."""
 
-    def __init__(self, gpu: wg.GPU, workload: Workload, size: int, mode: str) -> None:
+    def __init__(self, gpu: wg.GPU, workload: Workload, size: int, mode: str, advise: bool = False) -> None:
         self.name = f"{workload.name} under {mode}"
         self.case = workload.prepare(size)
         self.initial = [arg.copy() for arg in self.case.args]
+        self.args, self.shared_bytes = self.case.args, self.case.shared_bytes
         if gpu.device.vendor == "AMD" and workload.name in YARDSTICK_SIZES:  # The very source that PoCL runs.
             kernel = gpu.compile(YARDSTICK).kernel(workload.kernel)
+            if self.shared_bytes:
+                self.args, self.shared_bytes = (*self.args, wg.Local(self.shared_bytes)), 0
         else:
             kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
-        self.launch = getattr(kernel, mode)
+        self.launch = kernel.run if mode == "run" else partial(getattr(kernel, mode), advise=advise)
         self.profile = None
         self.twin = None  # Another case, whose arrays this one's must equal, in place of the reference.
 
-    def seconds(self) -> float:
-        case = self.case
-        for arg, initial in zip(case.args, self.initial, strict=True):
+    def reset(self) -> None:
+        """Some kernels update their inputs."""
+        for arg, initial in zip(self.case.args, self.initial, strict=True):
             if isinstance(arg, np.ndarray):
-                arg[...] = initial  # Some kernels update their inputs.
-        start = time.perf_counter()
-        self.profile = self.launch(case.grid, case.block, case.args, shared_bytes=case.shared_bytes)
-        return time.perf_counter() - start
+                arg[...] = initial
+
+    def seconds(self, clock: Clock) -> float:
+        case = self.case
+        self.reset()
+        start = clock()
+        self.profile = self.launch(case.grid, case.block, self.args, shared_bytes=self.shared_bytes)
+        return clock() - start
 
     def check(self) -> None:
         if self.twin is None:
@@ -85,13 +135,19 @@ class OnPocl:
         self.resident = [(arg, to_device(queue, arg)) for arg in self.case.args if arg.ndim]
         buffers = (copy.data for _, copy in self.resident)
         self.args = [next(buffers) if arg.ndim else arg for arg in self.case.args]
-        source = prefix + YARDSTICK.read_text()
+        self.args += [cl.LocalMemory(self.case.shared_bytes)] if self.case.shared_bytes else []
+        source = YARDSTICK.read_text()
         self.kernel = cl.Kernel(cl.Program(queue.context, source).build(), workload.kernel)
 
-    def seconds(self) -> float:
+    def seconds(self, clock: Clock) -> float:
         grid, block = (np.atleast_1d(shape).tolist() for shape in (self.case.grid, self.case.block))
+        for array, copy in self.resident:
+            copy.set(array)
+        start = clock()
         event = self.kernel(self.queue, grid, block, *self.args, g_times_l=True)
         event.wait()
+        if clock is time.process_time:
+            return clock() - start
         return (event.profile.end - event.profile.start) * 1e-9
 
     def results(self) -> Case:
@@ -120,11 +176,11 @@ def pocl_queue(threads: int):
     return cl.CommandQueue(cl.Context([device]), properties=cl.command_queue_properties.PROFILING_ENABLE)
 
 
-def best_times(contenders: list, repeats: int) -> list[float]:
+def best_times(contenders: list, repeats: int, clock: Clock = time.perf_counter) -> list[float]:
     """Contenders take turns, so that a busy spell on the machine slows all of them alike."""
     for contender in contenders:
-        contender.seconds()  # Compiles.
-    rounds = [[contender.seconds() for contender in contenders] for _ in range(repeats)]
+        contender.seconds(clock)  # Compiles.
+    rounds = [[contender.seconds(clock) for contender in contenders] for _ in range(repeats)]
     for contender in contenders:
         contender.check()
     return np.min(rounds, axis=0).tolist()
@@ -138,30 +194,115 @@ def progress(names: list[str]):
     return track(names, "Timing", console=Console(stderr=True), transient=True, auto_refresh=False)
 
 
-def compare_with_pocl(gpu: wg.GPU, threads: int, repeats: int) -> None:
+def verdict(claim: str, value: float, least: float = 0, most: float = np.inf) -> None:
+    goal = f"at least {least:g}" if least else f"at most {most:g}"
+    print(f"{claim}: {value:.2f} (goal: {goal}; {'met' if least <= value <= most else 'NOT MET'})")
+
+
+def compare_with_pocl(gpu: wg.GPU, names: list[str], threads: int, repeats: int, clock: Clock) -> None:
+    """`profile` is timed twice: the cycle model alone, and with the trials behind its advice."""
     queue = pocl_queue(threads)
-    title = f"{gpu.device.name}, {threads} host thread(s), best of {repeats}; rates in warp instructions"
-    results = table(title, "PoCL ms", "run ms", "x PoCL", "run M/s", "profile ms", "x PoCL", "profile M/s")
-    ratios = []
-    for name in progress(list(YARDSTICK_SIZES)):
+    title = f"{gpu.device.name}, {threads} host thread(s); M is millions of warp instructions"
+    headers = "PoCL ms", "run ms", "x PoCL", "profile ms", "x PoCL", "M/s", "advised ms", "x PoCL", "M/s"
+    results = table(title, *headers)
+    ratios, rates = defaultdict(dict), defaultdict(dict)
+    for name in progress(names):
         workload, size = WORKLOADS[name], YARDSTICK_SIZES[name]
-        ran, profiled = (Simulated(gpu, workload, size, mode) for mode in ("run", "profile"))
-        if gpu.device.isa == "r600":  # Its multiply-add rounds twice, and the reference's only once.
-            unfused = OnPocl(queue, workload, size, "#pragma OPENCL FP_CONTRACT OFF\n")
-            unfused.seconds()
-            ran.twin = profiled.twin = unfused.results()
-        pocl, run, profile = best_times([OnPocl(queue, workload, size), ran, profiled], repeats)
-        ratios.append(run / pocl)
-        millions = warp_instructions(profiled.profile) / 1e6
-        results.add_row(
-            name,
-            f"{pocl * 1e3:.1f}",
-            *(f"{run * 1e3:.1f}", f"{run / pocl:.2f}", f"{millions / run:.1f}"),
-            *(f"{profile * 1e3:.0f}", f"{profile / pocl:.1f}", f"{millions / profile:.2f}"),
-        )
+        ran = Simulated(gpu, workload, size, "run")
+        pocl, run = best_times([OnPocl(queue, workload, size), ran], 5 * repeats, clock)
+        ratios["run"][name] = run / pocl
+        cells = [f"{pocl * 1e3:.2f}", f"{run * 1e3:.1f}", f"{run / pocl:.2f}"]
+        if name == names[0]:  # Compiles the cycle model and the sampler.
+            Simulated(gpu, workload, size, "profile", advise=True).seconds(clock)
+        for mode in ("profile", "advised"):
+            profiled = Simulated(gpu, workload, size, "profile", advise=mode == "advised")
+            seconds = min(profiled.seconds(clock) for _ in range(repeats))
+            profiled.check()
+            ratios[mode][name] = seconds / pocl
+            rates[mode][name] = warp_instructions(profiled.profile) / 1e6 / seconds
+            cells += [f"{seconds * 1e3:.0f}", f"{seconds / pocl:.1f}", f"{rates[mode][name]:.2f}"]
+        results.add_row(name + "*" * (name in HELD_OUT_SIZES), *cells)
     Console(width=110).print(results)
-    print(f"run takes {geometric_mean(ratios):.2f} times PoCL's time (geometric mean).")
     print(f"PoCL {queue.device.driver_version} on {queue.device.name}.")
+    for heading, sizes in (("The main kernels", MAIN_SIZES), ("Held out (*)", HELD_OUT_SIZES)):
+        if group := [name for name in names if name in sizes]:
+            print(f"\n{heading}")
+            judge(group, ratios, rates)
+
+
+def judge(names: list[str], ratios: dict[str, dict], rates: dict[str, dict]) -> None:
+    worst = max(names, key=ratios["run"].get)
+    verdict("run over PoCL, geometric mean", geometric_mean(map(ratios["run"].get, names)), most=1)
+    verdict(f"run over PoCL, worst ({worst})", ratios["run"][worst], most=3)
+    for mode, rate in rates.items():
+        if "sgemm_tiled" in names:
+            verdict(f"{mode} over PoCL, sgemm_tiled", ratios[mode]["sgemm_tiled"], most=20)
+        verdict(f"{mode} over PoCL, geometric mean", geometric_mean(map(ratios[mode].get, names)), most=50)
+        slowest = min(names, key=rate.get)
+        verdict(f"{mode} in M/s, slowest ({slowest})", rate[slowest], least=1)
+
+
+def compare_cores(board: str, repeats: int) -> None:
+    gpus = [wg.GPU(board, threads=threads) for threads in (1, 2)]
+    results = table(f"Two host threads beside one, best of {repeats}", "Mode", "One ms", "Two ms", "Gain")
+    gains = {"run": [], "profile": []}
+    for name in progress(list(CORES_KERNELS)):
+        for mode, rounds in (("run", 3 * repeats), ("profile", repeats)):
+            pair = [Simulated(gpu, WORKLOADS[name], MAIN_SIZES[name], mode) for gpu in gpus]
+            one, two = best_times(pair, rounds)
+            if mode == "profile" and pair[0].profile.metrics != pair[1].profile.metrics:
+                sys.exit(f"The profile of {name} depends on the number of host threads.")
+            gains[mode].append(one / two)
+            results.add_row(name, mode, f"{one * 1e3:.1f}", f"{two * 1e3:.1f}", f"{one / two:.2f}")
+    Console(width=110).print(results)
+    print("Every metric was the same on one thread and on two.")
+    verdict("run, geometric mean", geometric_mean(gains["run"]), least=1.7)
+    verdict("profile, geometric mean", geometric_mean(gains["profile"]), least=1.5)
+
+
+def _measure(board: str, threads: int, name: str, size: int, mode: str, clock: Clock) -> tuple[float, ...]:
+    """Seconds, warp instructions, and MiB: of the arrays, and by which the launch outgrew them."""
+    gpu, workload = wg.GPU(board, threads=threads), WORKLOADS[name]
+    Simulated(gpu, workload, workload.test_size, mode).seconds(clock)  # Compiles.
+    launch = Simulated(gpu, workload, size, mode)
+    launch.reset()  # Zeros take no memory until they are written.
+    Path("/proc/self/clear_refs").write_text("5")  # Forgets the peak so far.
+    before = _peak_mebibytes()
+    seconds = launch.seconds(clock)
+    growth = _peak_mebibytes() - before
+    if mode != "predict":
+        launch.check()
+    millions = warp_instructions(launch.profile) / 1e6 if launch.profile else 0
+    return seconds, millions, sum(arg.nbytes for arg in launch.case.args) / 2**20, growth
+
+
+def _peak_mebibytes() -> float:
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def measure_apart(*arguments) -> tuple[float, ...]:
+    """In a process of its own, so that no earlier launch has left it memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(_measure, *arguments).result()
+
+
+def time_scaling(board: str, threads: int, clock: Clock) -> None:
+    headers = "Mode", "Work", "Time", "Arrays MiB", "Further MiB"
+    results = table("The larger launch beside the smaller", *headers)
+    for name in progress(list(SCALING_SIZES)):
+        for mode in ("profile", "run"):
+            small, large = (measure_apart(board, threads, name, n, mode, clock) for n in SCALING_SIZES[name])
+            if mode == "profile":
+                work = large[1] / small[1]
+            memory = (f"{small[column]:.0f} to {large[column]:.0f}" for column in (2, 3))
+            results.add_row(name, mode, f"x {work:.1f}", f"x {large[0] / small[0]:.1f}", *memory)
+    Console(width=110).print(results)
+
+
+def time_predictions(board: str, threads: int, clock: Clock) -> None:
+    for name, size in PREDICT_SIZES.items():
+        seconds, millions, *_ = measure_apart(board, threads, name, size, "predict", clock)
+        verdict(f"predict of {name} at {size:,} ({millions:,.0f} M warp instructions), s", seconds, most=30)
 
 
 def time_workloads(gpu: wg.GPU, names: list[str], repeats: int, worst_by: str) -> None:
@@ -232,7 +373,12 @@ def main() -> None:
     add = parser.add_argument
     add("--gpu", default="h100", help="the board to model (default: h100)")
     add("--threads", type=positive, default=1, help="host threads, for both sides (default: 1)")
-    add("--repeats", type=positive, help="timed launches of each kernel (default: 5, or 1 with --workloads)")
+    add("--repeats", type=positive, help="rounds to take the best of (default: 1 to 3, by mode)")
+    add("--only", nargs="+", choices=YARDSTICK_SIZES, metavar="NAME", help="compare only these with PoCL")
+    add("--cpu-time", action="store_true", help="time the CPU and not the wall, for a busy machine")
+    add("--cores", action="store_true", help="time two host threads beside one")
+    add("--scaling", action="store_true", help="measure time and memory at ten times the size")
+    add("--predict", action="store_true", help="time `predict` at production sizes")
     add("--workloads", nargs="*", metavar="NAME", help="time these, or all, at their first realistic size")
     add("--launches", action="store_true", help="time tiny launches, from Python and from a program")
     add("--sort", choices=["run", "profile"], default="run", help="the rate that orders --workloads")
@@ -243,10 +389,19 @@ def main() -> None:
     runnable += textured.KERNELS
     if unknown := [name for name in options.workloads or () if name not in runnable]:
         parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(runnable)}")
-    if options.launches:
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    if options.cores:
+        compare_cores(options.gpu, options.repeats or 2)
+    elif options.scaling:
+        time_scaling(options.gpu, options.threads, clock)
+    elif options.predict:
+        time_predictions(options.gpu, options.threads, clock)
+    elif options.launches:
         time_launches(gpu, options.gpu, options.repeats or 3)
     elif options.workloads is None:
-        compare_with_pocl(gpu, options.threads, options.repeats or 5)
+        compare_with_pocl(
+            gpu, options.only or list(YARDSTICK_SIZES), options.threads, options.repeats or 1, clock
+        )
     else:
         time_workloads(gpu, options.workloads or runnable, options.repeats or 1, options.sort)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from warpglass import inputs
 from warpglass.devices.schema import CacheLevel, Device, Origin, Pipe, Route
 from warpglass.devices.validation import checked_field, field_types, missing_fields
 from warpglass.errors import Error
@@ -35,7 +36,7 @@ class Layer:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(inputs.read_bytes(path).decode("utf-8-sig"))
     except OSError as error:
         raise Error(f"Cannot read the device file {path}: {error.strerror}.") from None
     except UnicodeDecodeError:

@@ -17,6 +17,7 @@ def open_slot(launch: Launch, slot: int) -> Block:
     block = view(Block, launch.slots + slot * launch.slot_stride)
     block.shared = block.address + launch.shared_offset
     block.live_warps = 0
+    block.has_used_barriers = 1  # The memory may hold another launch's.
     x = y = z = 0
     for index in range(launch.block_warps):
         warp = warp_of(launch, block, index)
@@ -64,8 +65,9 @@ def start_block(launch: Launch, block: Block, position: int, sm: int) -> None:
     block.running = launch.cluster_blocks
     block.live_warps = (1 << launch.block_warps) - 1
     block.released = block.cluster_sent = block.cluster_heard = block.cluster_released = 0
-    block.has_used_barriers = 0
-    clear_bytes(block.barriers.address, block.barriers[BARRIERS].address - block.barriers.address)
+    if block.has_used_barriers:
+        block.has_used_barriers = 0
+        clear_bytes(block.barriers.address, block.barriers[BARRIERS].address - block.barriers.address)
     # Hardware leaves the last block's data here. Zeros keep results the same at any number of host threads.
     clear_bytes(block.shared, launch.shared_bytes)
     for index in range(launch.block_warps):

@@ -17,7 +17,8 @@ from warpglass.records.execution import CONSTANT_WINDOW, SHARED_WINDOW
 _GROUP = 8  # Blocks that are 8, 16 or 32 threads wide give patterns that repeat in groups of this many lanes.
 _WIDE_SPACES = (Space.GLOBAL, Space.GENERIC)
 _REGION_ALIGNMENT = 32  # Only registered host memory can have less, and is left to the driver.
-_PREFETCH_BYTES = 2048  # Neighbouring warps run next, and usually want the memory that follows.
+# Neighbouring warps run next, and usually want the memory that follows. The nearer serves short rows.
+_PREFETCH_DISTANCES = (512, 2048)
 
 
 @contextmanager
@@ -113,6 +114,11 @@ class FastAccess:
                 for index, piece in enumerate(pieces):
                     (memory + index * self._register_bytes).store(piece)
                 done()
+            with self._whole_groups(self._step, writing=True) as (memory, starts):
+                length = _GROUP * self._count
+                for index, start in enumerate(starts):
+                    (memory + start).store(pieces[0].pick(range(index * length, (index + 1) * length)))
+                done()
             return
         with self._located(writing=True) as (memory, offsets, first):
             leader = self._of_first(offsets, first)
@@ -132,6 +138,23 @@ class FastAccess:
                     target.store((staged + lane * self._step).load(self._element, self._count))
             done()
 
+    def update(
+        self, operands: Sequence[Value], combine: Callable[..., Value], deliver: Callable[[Value], None]
+    ) -> None:
+        """An atomic that no other host thread can disturb, lane after lane. It delivers the old values."""
+        type = Type("unsigned", 8 * self._size)
+        with self._located(writing=True) as (memory, offsets, _):
+            table, staged = self._scratch(offsets)
+            olds, *rows = (staged + index * self._width * self._size for index in range(1 + len(operands)))
+            for row, operand in zip(rows, operands, strict=True):
+                row.store(operand.to(type).spread(self._width))
+            with each_lane(self._enabled) as lane:
+                target = memory + (table + lane * 4).load(U32)
+                old = target.load(type)
+                target.store(combine(old, *((row + lane * self._size).load(type) for row in rows)).to(type))
+                (olds + lane * self._size).store(old)
+            deliver(olds.load(type, self._width))
+
     @contextmanager
     def _whole_run(self, writing: bool) -> Iterator[Memory]:
         """Enters if the warp covers one run of host memory, which one check of its ends can vouch for."""
@@ -148,23 +171,29 @@ class FastAccess:
                 likely=True,
             ):
                 place = memory + offset * (self._width if is_local else 1)
-                if self._address.space == Space.GLOBAL:
-                    (place + _PREFETCH_BYTES).prefetch(self._size * self._width)
+                self._prefetch(place, self._size * self._width)
                 yield place
 
+    def _prefetch(self, place: Memory, size: int) -> None:
+        if self._address.space == Space.GLOBAL:
+            for distance in _PREFETCH_DISTANCES:
+                (place + distance).prefetch(size)
+
     @contextmanager
-    def _whole_groups(self, step: int) -> Iterator[tuple[Memory, list[Value]]]:
+    def _whole_groups(self, step: int, writing: bool = False) -> Iterator[tuple[Memory, list[Value]]]:
         """Enters if each group's lanes are `step` apart, with the host memory and the groups' offsets."""
         low = self._address.low.spread(self._width)
         heads = low.pick([lane - lane % _GROUP for lane in range(self._width)])
         is_grouped = self._is_everywhere(low - (self._lane & (_GROUP - 1)) * step, heads)
         with when(is_grouped & (self._address.space != Space.LOCAL)):
-            memory, length, first = self._space(low.lane(0), writing=False)
+            memory, length, first = self._space(low.lane(0), writing)
             lows = [low.lane(lane) for lane in range(0, self._width, _GROUP)]
             starts = [first + (each.to(U64) - lows[0].to(U64)) for each in lows]
             span = self._size + step * (_GROUP - 1)
             fits = [self._fits(start, each, span, length) for start, each in zip(starts, lows, strict=True)]
             with when(reduce(operator.and_, fits), likely=True):
+                for start in starts if step else ():
+                    self._prefetch(memory + start, span)
                 yield memory, starts
 
     def _is_everywhere(self, low: Value, expected: Value) -> Value:

@@ -25,7 +25,7 @@ from warpglass.lanes.integers import with_half
 from warpglass.lanes.loops import fold
 from warpglass.lanes.machine import Address, Machine
 from warpglass.lanes.values import F64, S32, S64, U32, U64, Type, Value, constant, join, select, split
-from warpglass.lanes.warp import first_lane, lanes_of
+from warpglass.lanes.warp import ballot, first_lane, lanes_of
 from warpglass.native.structs import offset_of
 from warpglass.records.counters import Access, Space
 from warpglass.records.execution import (
@@ -163,8 +163,7 @@ class HandlerBuilder(Machine):
             self.finish()
 
         if policy == Policy.COHERENT:
-            self._context["budget"] -= POLL_COST
-            self._context["has_polled"] = 1
+            self._note_poll()
         self._access(
             address,
             size,
@@ -230,6 +229,10 @@ class HandlerBuilder(Machine):
         outcome: int,
         place: Value,
     ) -> None:
+        is_plain = size in (4, 8) and address.space in (Space.GLOBAL, Space.SHARED, Space.GENERIC)
+        if is_plain and self._is_quick:  # Before any write, since one may be to the guard.
+            self._start_over_in_general()
+            return
         fields: dict[str, Value | int] = {
             "access": Access.REDUCTION if outcome == Outcome.NOTHING else Access.ATOMIC,
             "policy": Policy.COHERENT,
@@ -238,7 +241,25 @@ class HandlerBuilder(Machine):
             "combine": self._combine_function(combine, size, len(operands) if size <= 8 else 1),
         }
         data = [half for operand in operands for half in split(operand.to(U64))]
-        self._access(address, size, fields, data, is_timed_event=True, fast=None)
+
+        def deliver(old: Value) -> None:
+            is_swapped = old == operands[0].to(old.type)
+            if outcome == Outcome.SWAPPED_PREDICATE:
+                self.write_predicate(place, 0, ballot(is_swapped, self.width))
+            elif outcome != Outcome.NOTHING:
+                result = old if outcome == Outcome.OLD_VALUE else is_swapped.to(old.type)
+                for index, word in enumerate(split(result) if size == 8 else [result]):
+                    self.write_register(place, index, word)
+            if outcome != Outcome.NOTHING:
+                self._note_poll()
+            self.finish()
+
+        def update(path: FastAccess) -> None:
+            # Only one host thread runs a block, but any may reach global memory.
+            with when((self._context["is_contended"] == 0) | (address.space == Space.SHARED)):
+                path.update(operands, combine, deliver)  # type: ignore[arg-type]
+
+        self._access(address, size, fields, data, is_timed_event=True, fast=update if is_plain else None)
 
     def load_tiles(self, addresses: Value, count: int, is_request: bool) -> list[Value]:
         return self._tiles(addresses, count, Access.LOAD, is_request).load()
@@ -371,6 +392,10 @@ class HandlerBuilder(Machine):
                 callee = self.builder.inttoptr(watcher.ir, _OBSERVER.as_pointer())
                 self.builder.call(callee, [self._context["observer"].ir])
         return tiles
+
+    def _note_poll(self) -> None:
+        self._context["budget"] -= POLL_COST
+        self._context["has_polled"] = 1
 
     def _start_over_in_general(self) -> None:
         """The general paths are a function of their own, so that the quick ones need no stack frame."""

@@ -27,7 +27,6 @@ class Queue(Struct):
     next_slot: Annotated[Ptr[int], 8]
     is_pausing: int  # Set by the first thread to spend its fuel, so that all return together.
     batch: int  # Blocks claimed at a time.
-    threads: int
     is_eager: int  # Start more blocks even for one that does not seem to wait for them.
 
 
@@ -70,13 +69,13 @@ def _run_warp(worker: Worker, warp: Warp) -> int:
         if event == Event.ACCESS:
             event = locate(context, warp)
             if event == Event.NONE:
-                transfer(warp, context.request, context.request.lanes, worker.queue.threads > 1)
+                transfer(warp, context.request, context.request.lanes, context.is_contended != 0)
                 warp.pc += INSTRUCTION_SIZE
                 if context.request.access == Access.ATOMIC:
                     context.budget -= POLL_COST
                     context.has_polled = 1
         elif Event.MBARRIER <= event < Event.HOST_CALL:
-            event = perform(context, warp, event, worker.queue.threads > 1)
+            event = perform(context, warp, event, context.is_contended != 0)
         elif event != Event.BUDGET and event < Event.OUT_OF_BOUNDS:
             event = resolve(context, warp, event)
         if event != Event.NONE:

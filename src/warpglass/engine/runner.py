@@ -25,7 +25,7 @@ class Runner(Driver):
         launch = execution.launch
         # Blocks that are all resident at once may wait for each other, so none may sit claimed but unstarted.
         batch = max(1, min(launch.blocks // launch.slot_count, _LARGEST_BATCH))
-        self._queue = Queue.new(batch=batch * launch.cluster_blocks, threads=1)
+        self._queue = Queue.new(batch=batch * launch.cluster_blocks)
         self._workers = [self._new_worker()]
         views = (bytes_at(each.address, size_of(type(each))).data for each in (self._queue, *self._workers))
         self._at_start = [(view, view.tobytes()) for view in views]
@@ -43,7 +43,7 @@ class Runner(Driver):
     def advance(self, fuel: int, alone: bool) -> bool:
         while not alone and len(self._workers) < min(self.execution.threads, self.execution.launch.blocks):
             self._workers.append(self._new_worker())
-        self._queue.fill(is_pausing=0, threads=len(self._workers))
+        self._queue.fill(is_pausing=0)
         tasks = [partial(self._work, worker, fuel) for worker in self._workers]
         outcomes = side_by_side(tasks, partial(self._queue.fill, is_pausing=1)) if tasks[1:] else [tasks[0]()]
         errors = [
@@ -87,6 +87,7 @@ class Runner(Driver):
     def _work(self, worker: Worker, fuel: int) -> bool | Exception:
         """Whether the worker has nothing left to do."""
         worker.fuel = fuel
+        worker.context.is_contended = len(self._workers) > 1
         while (event := self._run_blocks(worker.address)) == Event.HOST_CALL:
             warp = worker.context.stopped_warp
             try:

@@ -246,6 +246,7 @@ class Context(Struct):
     on_tiles: int  # If set, on_tiles(observer) sees those that are not an instruction's one access.
     observer: int
     has_polled: int
+    is_contended: int  # Other host threads are running blocks of this launch.
     stopped_warp: Warp  # Whose event ended up in Python.
     stopped_lane: int
     request: Annotated[Request, IN_PLACE]

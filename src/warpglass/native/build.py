@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import numba
+from numba.core import codegen
 
 from warpglass import cache
 from warpglass.native import host
@@ -23,6 +24,7 @@ from warpglass.native.numba_lowering import numba_type
 from warpglass.native.structs import resolve
 
 _dispatchers: dict[Any, Any] = {}
+_libraries: dict[Any, None] = {}  # Numba's, one for each function, in the order of first use.
 
 _WRAPPER = """
 define i64 @"{symbol}"(ptr %argument) {{
@@ -33,6 +35,17 @@ define i64 @"{symbol}"(ptr %argument) {{
   ret i64 %value
 }}
 """
+
+
+def _stop_at_ir() -> None:
+    """Numba would link each function with all that it calls, and make machine code of that, for nothing."""
+
+    def skip(*arguments: Any) -> None:
+        pass
+
+    library = codegen.CPUCodeLibrary
+    library.add_linking_library = lambda caller, callee: _libraries.setdefault(callee)
+    library.finalize = library._optimize_functions = codegen.JITCPUCodegen.set_env = skip
 
 
 def _compile(function: Any) -> Any:
@@ -63,14 +76,17 @@ def _compile(function: Any) -> Any:
 
 
 def build(module_name: str) -> bytes:
+    _stop_at_ir()
     linked = host.parse("")
-    symbols = set()
+    symbols, wrappers = set(), {}
     for name, function in vars(importlib.import_module(module_name)).items():
         if getattr(function, "is_entry_point", False) and function.__module__ == module_name:
             (result,) = _compile(function).overloads.values()
             symbols.add(symbol := symbol_name(module_name, name))
             wrapper = _WRAPPER.format(symbol=symbol, target=result.fndesc.mangled_name)
-            linked.link_in(host.parse(result.library.get_llvm_str() + wrapper))
+            wrappers[result.library] = wrapper
+    for library in _libraries | wrappers:
+        linked.link_in(host.parse(library.get_llvm_str() + wrappers.get(library, "")))
     for item in (*linked.functions, *linked.global_variables):
         if not item.is_declaration and item.name not in symbols:
             item.linkage = "internal"

@@ -34,8 +34,9 @@ def _target_machine(chained: bool = False) -> Any:
     llvm.initialize_native_asmprinter()
     name, features = _cpu()
     triple = llvm.get_process_triple()
-    if chained and triple.startswith("x86"):
-        features += ",-vzeroupper"
+    if triple.startswith("x86"):
+        # Drivers' loops are short, and LLVM underrates what a gather costs.
+        features += ",-vzeroupper" if chained else ",+prefer-no-gather,+prefer-no-scatter"
     return llvm.Target.from_triple(triple).create_target_machine(name, features.lstrip(","), opt=2, jit=True)
 
 

@@ -16,9 +16,11 @@ from warpglass.native.primitives import (
     store_release,
     view,
 )
+from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Access
 from warpglass.records.execution import Event
 from warpglass.timing.async_commit import commit_async
+from warpglass.timing.events import prefetch_request
 from warpglass.timing.l2 import prefetch_tags, request_line
 from warpglass.timing.levels import request_through_levels
 from warpglass.timing.sm import advance_sm, reset
@@ -168,9 +170,12 @@ def _commit(thread: Thread) -> int:
         chip.cursor = following = event.next
         if following.address:
             prefetch_tags(chip, following)
+            if following.lanes:
+                prefetch_request(following.request)
             if following.next.address:
                 prefetch(following.next.lines.address)
                 prefetch(following.next.next.address)
+                prefetch(following.next.next.address + CACHE_LINE)
         if event.kind == Kind.ACCESS:
             for index in range(event.line_count):
                 part = event.lines[index]

@@ -1,9 +1,9 @@
 """Each SM's events of the current quantum, and how it sees its own stores before they are committed."""
 
 from warpglass.engine.access import copy_request, placed
-from warpglass.engine.state import HALF_WORDS, Request, Warp
-from warpglass.native.primitives import compiled, lowest_bit, uint8s, uint32s
-from warpglass.native.structs import Ptr
+from warpglass.engine.state import HALF_WORDS, NARROW, Request, Warp
+from warpglass.native.primitives import compiled, lowest_bit, prefetch, uint8s, uint32s
+from warpglass.native.structs import CACHE_LINE, Ptr
 from warpglass.records.counters import Access
 from warpglass.records.execution import Policy
 from warpglass.timing.state import FILTER_WORDS, Flight, Kind, Line, Pending, Sm
@@ -30,6 +30,17 @@ def keep_request(sm: Sm, event: Pending, request: Request) -> None:
     event.request = sm.requests[sm.request_count]
     sm.request_count += 1
     copy_request(event.request, request)
+
+
+@compiled
+def prefetch_request(request: Request) -> None:
+    """What the commit of a narrow warp's store reads."""
+    prefetch(request.address)
+    prefetch(request.address + CACHE_LINE)
+    for offset in range(0, 8 * NARROW, CACHE_LINE):
+        prefetch(request.values.address + offset)
+        prefetch(request.hosts.address + offset)
+        prefetch(request.data.address + offset // 2)
 
 
 @compiled

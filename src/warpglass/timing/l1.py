@@ -43,6 +43,7 @@ from warpglass.timing.tags import (
     claim,
     fetch_whole,
     masks_of,
+    prefetch_set,
     set_arrival,
     set_masks,
     spread,
@@ -247,6 +248,8 @@ def _access_cached(
         count, thread.passes = texel_lines(thread.context.footprint, lines), 1
     else:
         count = _find_local_lines(thread, sm, flight, request, lanes, lines)
+    for index in range(count if sm.l1.sets and request.access <= Access.STORE else 0):
+        prefetch_set(sm.l1, spread(lines[index].line, sm.l1.sets))
     passes = max(thread.passes, tag_passes(thread, lines, count))
     left = enter_queue(thread, sm, flight.scheduler, timed, passes, time)
     thread.left = left

@@ -25,13 +25,15 @@ _DISTANT = 1 << 45  # Stands for NEVER, which has no room for the shift.
 def _best_of_row(scheduler: Scheduler, start: int) -> int:
     floor = max(scheduler.floor, scheduler.banks_free)
     best = _DISTANT << _TIME_SHIFT
+    # Read inside the loop, these would be gathered for each warp.
+    last, turn_mask, favourite = scheduler.last_position, scheduler.turn_mask, scheduler.favourite
     for offset in range(WARP_ROW):
         position = start + offset
         ready = scheduler.ready[position]
         time = max(max(ready, floor), min(scheduler.first_free[position], scheduler.second_free[position]))
-        turn = (position - scheduler.last_position - 1) & scheduler.turn_mask
+        turn = (position - last - 1) & turn_mask
         rank = scheduler.age[position] * SCHEDULER_WARPS + turn + 2
-        rank = 1 if position == scheduler.favourite else rank
+        rank = 1 if position == favourite else rank
         rank = 0 if ready < floor - _LONGEST_NEGLECT else rank
         best = min(best, min(time, _DISTANT) << _TIME_SHIFT | rank << _RANK_SHIFT | position)
     return best

@@ -3,7 +3,7 @@
 from warpglass.engine.blocks import open_slot, start_block, warp_of
 from warpglass.engine.state import INSTRUCTION_SIZE
 from warpglass.native.primitives import NEVER, clear_bytes, compiled, int64s, lowest_bit, prefetch, skip
-from warpglass.native.structs import CACHE_LINE
+from warpglass.native.structs import CACHE_LINE, offset_of
 from warpglass.records.counters import Access
 from warpglass.timing.async_wake import absorb_async, wake_due
 from warpglass.timing.dual_issue import follow_issue
@@ -19,6 +19,7 @@ from warpglass.timing.state import (
     SCHEDULERS,
     WARP_ROW,
     Figures,
+    Flight,
     Kind,
     Pending,
     Scheduler,
@@ -26,9 +27,11 @@ from warpglass.timing.state import (
     Sm,
     Thread,
 )
-from warpglass.timing.tags import arrival_of, set_arrival
+from warpglass.timing.tags import arrival_of, prefetch_way, set_arrival
 from warpglass.timing.tracing import note_block_start
 from warpglass.timing.wait_counters import lower_counters
+
+_HOT_FLIGHT_BYTES = offset_of(Flight, "products_done")  # What follows serves few instructions.
 
 
 @compiled
@@ -144,6 +147,14 @@ def _absorb_access(thread: Thread, sm: Sm, event: Pending) -> None:
 
 @compiled
 def _absorb(thread: Thread, sm: Sm) -> None:
+    # All this has gone cold since the SM's last quantum. Asked for together, the host's misses overlap.
+    for index in range(sm.event_count):
+        prefetch(sm.events[index].address + CACHE_LINE)
+        for offset in range(0, _HOT_FLIGHT_BYTES, CACHE_LINE):
+            prefetch(sm.events[index].flight.address + offset)
+    for index in range(sm.line_count):
+        if sm.lines[index].way:
+            prefetch_way(sm.l1, sm.lines[index].way)
     for index in range(sm.event_count):
         event = sm.events[index]
         flight = event.flight
@@ -168,10 +179,20 @@ def _prefetch_warps(sm: Sm, figures: Figures, horizon: int) -> None:
     for place in range(figures.scheduler_warps << shift):
         if sm.schedulers[place & (count - 1)].ready[place >> shift] < horizon:
             flight = sm.flights[place]
-            for offset in range(0, FLIGHT_SIZE, CACHE_LINE):
+            for offset in range(0, _HOT_FLIGHT_BYTES, CACHE_LINE):
                 prefetch(flight.address + offset)
             prefetch(flight.warp.address)
             prefetch(flight.warp.predicates.address)
+
+
+@compiled
+def _prefetch_chosen(sm: Sm, figures: Figures, scheduler: Scheduler) -> None:
+    """The other schedulers' turns give these time to reach the host's first cache."""
+    flight = sm.flights[scheduler.next_position * figures.schedulers_per_sm + scheduler.index]
+    prefetch(flight.address + CACHE_LINE)
+    prefetch(flight.address + 2 * CACHE_LINE)
+    prefetch(flight.warp.address)
+    prefetch(flight.warp.predicates.address)
 
 
 @compiled
@@ -211,6 +232,8 @@ def advance_sm(thread: Thread, sm: Sm) -> None:
             follow_issue(thread, sm, scheduler, position, best // SCHEDULERS)
         else:
             choose_warp(scheduler)
+        if scheduler.next_time < horizon:
+            _prefetch_chosen(sm, thread.figures, scheduler)
         issued += 1
     sm.next_time = min(best // SCHEDULERS, sm.due_time)
     sm.issued = issued

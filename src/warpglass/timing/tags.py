@@ -1,6 +1,6 @@
 """Set-associative, sectored tag arrays with least-recently-used replacement."""
 
-from warpglass.native.primitives import NEVER, compiled, int64s, prefetch, skip
+from warpglass.native.primitives import NEVER, compiled, int64s, lowest_bit, prefetch, skip
 from warpglass.native.structs import CACHE_LINE, Ptr
 from warpglass.timing.state import CERTAIN, SECTORS, Cache
 
@@ -16,7 +16,8 @@ _EPOCH_SHIFT = 44
 def spread(number: int, count: int) -> int:
     """One of `count` places. A contiguous range fills them evenly, and no stride piles up on a few."""
     row = number // count
-    return (number + (((row * 0x9E3779B1) & 0xFFFFFFFF) * count >> 32)) % count
+    place = number - row * count + (((row * 0x9E3779B1) & 0xFFFFFFFF) * count >> 32)
+    return place - count if place >= count else place
 
 
 @compiled
@@ -47,12 +48,23 @@ def prefetch_set(cache: Cache, set_index: int) -> None:
 
 
 @compiled
+def prefetch_way(cache: Cache, address: int) -> None:
+    """Its tag and its arrival."""
+    prefetch(address)
+    prefetch(address + 8 * _ARRIVAL * cache.ways)
+
+
+@compiled
 def find(cache: Cache, set_index: int, line: int) -> Ptr[int]:
     """A line's way, now the most recently used; its address is 0 on a miss."""
     tags = skip(cache.rows, ROWS * cache.ways * set_index)
     tag = tag_of(cache, line)
-    for way in range(cache.ways):
-        if tags[way] == tag:
+    for start in range(0, cache.ways, ROWS):  # The host mispredicts a branch for each way.
+        hits = 0
+        for offset in range(ROWS):  # The other rows leave room for this many.
+            hits |= int(tags[start + offset] == tag) << offset
+        way = start + lowest_bit(hits)
+        if hits and way < cache.ways:
             cache.uses += 1
             tags[_LAST_USE * cache.ways + way] = cache.uses
             return skip(tags, way)

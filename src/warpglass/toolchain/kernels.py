@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from warpglass import cache
+from warpglass import cache, inputs
 from warpglass.errors import CompileError, Error, Unsupported
 from warpglass.records.binary import Binary, DataType, Field, KernelInfo
 from warpglass.toolchain import cubin, cuda, datatypes, names, ptx, staging, targets
@@ -185,7 +185,7 @@ def identify(source: str | Path, language: str | None) -> tuple[Path, str]:
 
 def _load_cubin(file: Path, target: str) -> Binary:
     try:
-        image = file.read_bytes()
+        image = inputs.read_bytes(file)
         built_for = cubin.outline(image).target
     except OSError as error:
         raise CompileError(f"cannot read {file}: {error.strerror}") from None

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from warpglass import inputs
 from warpglass.errors import CompileError
 
 OWN_HEADERS = Path(__file__).with_name("include")
@@ -22,7 +23,7 @@ _HOST_HEADER = "#include <algorithm>\n#include <cstdint>\n"
 def read_text(file: Path) -> str:
     """A source file with plain line ends. Bytes that are not UTF-8 survive as surrogates."""
     try:
-        return clean(file.read_text(encoding="utf-8", errors="surrogateescape"), file)
+        return clean(inputs.read_bytes(file).decode("utf-8", "surrogateescape"), file)
     except OSError as error:
         raise CompileError(f"cannot read {file}: {error.strerror}") from None
 

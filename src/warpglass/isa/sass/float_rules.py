@@ -21,7 +21,7 @@ _PAYLOAD_SHIFT = 52 - 10
 def with_nan_of(result: Value, *sources: Value, quiets: bool = True) -> Value:
     """Single precision has one NaN. Double precision passes on a source's (here the last), made quiet."""
     if result.type == F32:
-        return replace_nan(result, SINGLE_NAN)
+        return patch(result, is_nan(result), lambda: replace_nan(result, SINGLE_NAN))
 
     def propagated() -> Value:
         chosen = replace_nan(result, _DOUBLE_NAN)

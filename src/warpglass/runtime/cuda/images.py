@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from warpglass import inputs
 from warpglass.errors import CompileError, Unsupported
 from warpglass.records.binary import Binary
 from warpglass.runtime.cuda import exports
@@ -52,7 +53,7 @@ def at(cuda: Driver, address: int) -> bytes:
 def in_file(cuda: Driver, name: int) -> bytes:
     path = Path(cuda.process.read_string(name))
     try:
-        return path.read_bytes()
+        return inputs.read_bytes(path)
     except OSError as error:
         raise Refusal(Status.FILE_NOT_FOUND, f"cannot read {path}: {error.strerror}") from None
 
