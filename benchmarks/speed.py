@@ -136,7 +136,7 @@ class OnPocl:
         buffers = (copy.data for _, copy in self.resident)
         self.args = [next(buffers) if arg.ndim else arg for arg in self.case.args]
         self.args += [cl.LocalMemory(self.case.shared_bytes)] if self.case.shared_bytes else []
-        source = YARDSTICK.read_text()
+        source = prefix + YARDSTICK.read_text()
         self.kernel = cl.Kernel(cl.Program(queue.context, source).build(), workload.kernel)
 
     def seconds(self, clock: Clock) -> float:
@@ -209,6 +209,10 @@ def compare_with_pocl(gpu: wg.GPU, names: list[str], threads: int, repeats: int,
     for name in progress(names):
         workload, size = WORKLOADS[name], YARDSTICK_SIZES[name]
         ran = Simulated(gpu, workload, size, "run")
+        if gpu.device.isa == "r600":  # Its multiply-add rounds twice, and the reference's only once.
+            unfused = OnPocl(queue, workload, size, "#pragma OPENCL FP_CONTRACT OFF\n")
+            unfused.seconds(clock)
+            ran.twin = unfused.results()
         pocl, run = best_times([OnPocl(queue, workload, size), ran], 5 * repeats, clock)
         ratios["run"][name] = run / pocl
         cells = [f"{pocl * 1e3:.2f}", f"{run * 1e3:.1f}", f"{run / pocl:.2f}"]
@@ -216,6 +220,7 @@ def compare_with_pocl(gpu: wg.GPU, names: list[str], threads: int, repeats: int,
             Simulated(gpu, workload, size, "profile", advise=True).seconds(clock)
         for mode in ("profile", "advised"):
             profiled = Simulated(gpu, workload, size, "profile", advise=mode == "advised")
+            profiled.twin = ran.twin
             seconds = min(profiled.seconds(clock) for _ in range(repeats))
             profiled.check()
             ratios[mode][name] = seconds / pocl
