@@ -229,10 +229,6 @@ class HandlerBuilder(Machine):
         outcome: int,
         place: Value,
     ) -> None:
-        is_plain = size in (4, 8) and address.space in (Space.GLOBAL, Space.SHARED, Space.GENERIC)
-        if is_plain and self._is_quick:  # Before any write, since one may be to the guard.
-            self._start_over_in_general()
-            return
         fields: dict[str, Value | int] = {
             "access": Access.REDUCTION if outcome == Outcome.NOTHING else Access.ATOMIC,
             "policy": Policy.COHERENT,
@@ -240,6 +236,10 @@ class HandlerBuilder(Machine):
             "place": place,
             "combine": self._combine_function(combine, size, len(operands) if size <= 8 else 1),
         }
+        is_plain = size in (4, 8) and address.space in (Space.GLOBAL, Space.SHARED, Space.GENERIC)
+        if is_plain and self._is_quick:  # Before any write, since one may be to the guard.
+            self._start_over_in_general()
+            return
         data = [half for operand in operands for half in split(operand.to(U64))]
 
         def deliver(old: Value) -> None:
