@@ -256,7 +256,8 @@ class HandlerBuilder(Machine):
 
         def update(path: FastAccess) -> None:
             # Only one host thread runs a block, but any may reach global memory.
-            with when((self._context["is_contended"] == 0) | (address.space == Space.SHARED)):
+            is_alone = (self._context["is_contended"] == 0) | (address.space == Space.SHARED)
+            with when(is_alone & (self.enabled != 0)):
                 path.update(operands, combine, deliver)  # type: ignore[arg-type]
 
         self._access(address, size, fields, data, is_timed_event=True, fast=update if is_plain else None)
