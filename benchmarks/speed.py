@@ -91,7 +91,7 @@ class Simulated:
         if gpu.device.vendor == "AMD" and workload.name in YARDSTICK_SIZES:  # The very source that PoCL runs.
             kernel = gpu.compile(YARDSTICK).kernel(workload.kernel)
             if self.shared_bytes:
-                self.args, self.shared_bytes = (*self.args, wg.Local(self.shared_bytes)), 0
+                self.args, self.shared_bytes = (*self.args, wg.local(self.shared_bytes)), 0
         else:
             kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
         self.launch = kernel.run if mode == "run" else partial(getattr(kernel, mode), advise=advise)
