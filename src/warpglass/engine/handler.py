@@ -257,7 +257,7 @@ class HandlerBuilder(Machine):
         def update(path: FastAccess) -> None:
             # Only one host thread runs a block, but any may reach global memory.
             is_alone = (self._context["is_contended"] == 0) | (address.space == Space.SHARED)
-            with when(is_alone & (self.enabled != 0)):
+            with when(is_alone & (self._context["is_observed"] == Observing.NOT) & (self.enabled != 0)):
                 path.update(operands, combine, deliver)  # type: ignore[arg-type]
 
         self._access(address, size, fields, data, is_timed_event=True, fast=update if is_plain else None)
