@@ -216,6 +216,21 @@ def test_opencl_is_judged_by_its_own_rules_on_any_board(gpu_named, board):
     assert kinds(kernel("returns_early").check(1, 8, (out,))) == ["divergent-barrier"]
 
 
+def test_opencl_keeps_the_types_that_it_has_on_its_own_board(gpu_named):
+    pytest.importorskip("ziglang")
+    source = """#ifdef cl_khr_fp64
+        #define real double
+        #else
+        #define real float
+        #endif
+        kernel void reals(global real *y) { y[get_global_id(0)] = 1; }
+        kernel void sizes(global size_t *y) { y[get_global_id(0)] = 1; }"""
+    kernel = gpu_named("hd5870").compile(source, language="opencl").kernel
+    for name, out, is_whole in (("reals", np.zeros(4, np.float32), True), ("sizes", ints(4), False)):
+        found = kernel(name).check(1, 4, (out,))
+        assert (found, out.tolist(), not found.unchecked) == ([], [1] * 4, is_whole)
+
+
 def test_hip_is_checked_in_wavefronts_of_64(gpu_named):
     pytest.importorskip("ziglang")
     kernel = gpu_named("mi210").compile(HIP, language="hip").kernel("mirror")

@@ -17,7 +17,7 @@ from warpglass.engine.image import Executable, Image
 from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Allocation, Arena, DeviceMemory
 from warpglass.errors import CompileError, KernelFault, LaunchError, Unsupported
-from warpglass.records.binary import Field
+from warpglass.records.binary import Field, KernelInfo
 from warpglass.records.counters import Listed
 from warpglass.records.execution import HEAP_FUNCTIONS
 from warpglass.records.findings import Findings
@@ -115,11 +115,20 @@ def _from_ptx(kernel: "Kernel") -> Executable | None:
         return None
     if own.binary.isa == "ptx":
         return code
+    if own.binary.isa != "sass" and _data_sizes(code.info) != _data_sizes(kernel.info):
+        _log.debug("%s cannot be checked in PTX: its data has other sizes there", name)
+        return None
     called = {each.listed.function for each in code.program.instructions if each.listed.opcode == "HOSTCALL"}
     if code.refusals or not called <= _SUPPLIED:
         _log.debug("%s cannot be checked in PTX: %s", name, {*code.refusals.values(), *called})
         return None
     return code
+
+
+def _data_sizes(info: KernelInfo) -> list[int]:
+    """Of each value, or of what a pointer leads to. size_t has 4 bytes on TeraScale, and 8 in PTX."""
+    types = (each.type.element if each.type.kind == "pointer" else each.type for each in info.parameters)
+    return [each.size if each else 0 for each in types]
 
 
 def _image_from_ptx(own: Image, exact_tensor_sums: bool) -> Image | None:

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from warpglass.errors import Error, Unsupported
 from warpglass.toolchain.clang import machines, tool
 from warpglass.toolchain.clang.dialect import Dialect
-from warpglass.toolchain.clang.machines import Machine
 from warpglass.toolchain.options import parsed
 
 _FOR_CLANG = re.compile(
@@ -27,10 +26,11 @@ _TYPES = [f"{name}{width}" for name in _SCALARS for width in ("", 2, 3, 4, 8, 16
 _TYPES += ["size_t", "ptrdiff_t", "intptr_t", "uintptr_t"]
 
 
-def dialect(target: str, options: Sequence[str], checks_indexes: bool = False) -> Dialect:
+def dialect(target: str, options: Sequence[str], checked_for: str | None = None) -> Dialect:
     machine = machines.find(target)
-    checking = (*_CHECKING, "-include", str(tool.HEADERS / "opencl" / "bounds.h")) if checks_indexes else ()
-    return Dialect(machine, (*_language(machine), *checking, *_arguments(options)))
+    extensions = machines.find(checked_for or target).extensions
+    checking = (*_CHECKING, "-include", str(tool.HEADERS / "opencl" / "bounds.h")) if checked_for else ()
+    return Dialect(machine, (*_language(extensions), *checking, *_arguments(options)))
 
 
 def _arguments(options: Sequence[str]) -> list[str]:
@@ -58,11 +58,11 @@ def _arguments(options: Sequence[str]) -> list[str]:
     return words
 
 
-def _language(machine: Machine) -> list[str]:
-    """The words that make clang an OpenCL C compiler for this machine."""
+def _language(extensions: Sequence[str]) -> list[str]:
+    """The words that make clang an OpenCL C compiler with these extensions."""
     return [
         *("-x", "cl", "-fdeclare-opencl-builtins", "-cl-kernel-arg-info", "-ffp-contract=on"),
-        f"-cl-ext=-all,+cl_clang_storage_class_specifiers,+{',+'.join(machine.extensions)}",
+        f"-cl-ext=-all,+cl_clang_storage_class_specifiers,+{',+'.join(extensions)}",
         *("-D__OPENCL_VERSION__=120", "-D__opencl_c_named_address_space_builtins"),
         *(f"-Das_{type}(x)=__builtin_astype((x), {type})" for type in _TYPES),
         *("-include", str(tool.HEADERS / "opencl" / "prelude.h")),

@@ -30,7 +30,7 @@ class Source:
         if unit.language == "opencl" and (self.binary.ptx or not _NAMES_AMD.search(unit.text)):
             # OpenCL C means the same on every GPU, and only PTX keeps its fences and its volatile accesses.
             portable = replace(
-                unit, target=unit.target if self.binary.ptx else _CHECKED_TARGET, checks_indexes=True
+                unit, target=unit.target if self.binary.ptx else _CHECKED_TARGET, checked_for=unit.target
             )
             self.binary = replace(self.binary, ptx=lambda: load(portable.compile(), "ptx"))
         self._found: dict[str, tuple[Binary, KernelInfo]] = {}  # By the name asked for, and by mangled name.

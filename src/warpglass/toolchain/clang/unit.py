@@ -35,7 +35,8 @@ class Unit:
     target: str
     options: Sequence[str] = ()  # clBuildProgram's words for OpenCL, and otherwise nvcc's.
     host: cuda.Host | None = None  # Whose standard headers CUDA and HIP get, if not the wheel's.
-    checks_indexes: bool = False  # For OpenCL C.
+    # For OpenCL C: check indexes, and have the extensions of this target, whose code it stands in for.
+    checked_for: str | None = None
 
     def compile(self, names: Sequence[str] = ()) -> Assembly:
         """The code, with the templates in `names` instantiated."""
@@ -59,7 +60,7 @@ class Unit:
     @cached_property
     def _dialect(self) -> Dialect:
         if self.language == "opencl":
-            return opencl.dialect(self.target, self.options, self.checks_indexes)
+            return opencl.dialect(self.target, self.options, self.checked_for)
         return cuda.device_side(self.language, self.target, self.options, self.host or cuda.bundled_host())
 
     def _read(self, scratch: Path, dialect: Dialect, names: Sequence[str]) -> tuple[str, str, set[Path]]:
