@@ -1,5 +1,6 @@
 """Settings and fixtures for all tests."""
 
+import gc
 import logging
 from functools import cache
 
@@ -13,6 +14,8 @@ from warpglass.cli import main as cli
 settings.register_profile("warpglass", derandomize=True, deadline=None)
 settings.load_profile("warpglass")
 
+gc.set_threshold(50_000)  # Or the collector keeps walking all that the session has compiled.
+
 
 def pytest_addoption(parser):
     parser.addoption("--full-matrix", action="store_true", help="test on every target, not on a diagonal")
@@ -20,7 +23,9 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full-matrix"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full_matrix")])
+        config.hook.pytest_deselected(
+            items=[item for item in items if item.get_closest_marker("full_matrix")]
+        )
         items[:] = [item for item in items if not item.get_closest_marker("full_matrix")]
 
 

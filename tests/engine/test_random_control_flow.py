@@ -77,7 +77,7 @@ def programs():
 @pytest.mark.parametrize("mode", ["run", "profile"])
 def test_every_thread_follows_its_own_path(gpu_named, compiled, programs, board, mode):
     source, functions = programs
-    module = compiled(gpu_named(board), source)
+    module = compiled(gpu_named(board), source, typed=False)
     for index in range(PROGRAMS):
         data = np.random.default_rng(index).integers(0, MASK, THREADS, np.uint32)
         own = np.array([functions[f"f{index}"](int(x)) for x in data], np.uint32)

@@ -95,7 +95,7 @@ def mismatches(module, family, cases, style, origins):
     threads, launches = _launches(origins)
     results = []
     for seen in launches:
-        module.symbol("table")[: len(seen) // threads] = seen[::threads]
+        module.symbol("table").view(np.uint64).reshape(-1, 3)[: len(seen) // threads] = seen[::threads]
         results.append(np.zeros((len(seen), len(cases)), np.uint64))
         kernel.run((len(seen) // threads, len(cases)), threads, (results[-1], seen, *seen[0]))
     arguments = np.concatenate(launches)

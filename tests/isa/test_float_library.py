@@ -109,7 +109,7 @@ def ulps_apart(actual, expected):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @np.errstate(all="ignore")
 def test_functions(gpu_named, compiled, version, dtype):
-    module = compiled(gpu_named(GPUS[version]), source(FUNCTIONS, "float", "double"))
+    module = compiled(gpu_named(GPUS[version]), source(FUNCTIONS, "float", "double"), typed=False)
     a, b = arguments(dtype, 1), arguments(dtype, 2)
     results = evaluate(module, np.tile(a, (len(FUNCTIONS), 1)), np.tile(b, (len(FUNCTIONS), 1)))
     beyond = {}

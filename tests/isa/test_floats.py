@@ -8,6 +8,7 @@ import pytest
 from isa.float_cases import CASES, arithmetic, computed
 from isa.float_kernels import GPUS, IMMEDIATE, LANES, MIXED, UNIFORM, Case, compile_cases, mismatches
 from isa.float_reference import flushed
+from launching import cell
 
 import warpglass as wg
 
@@ -27,7 +28,7 @@ def rewritten(gpu, case, old, new):
     return gpu.load(replace(binary, listings={"compute": binary.listings["compute"].replace(old, new)}))
 
 
-@pytest.mark.parametrize("version", GPUS)
+@pytest.mark.parametrize("version", [cell(each, always=each in (75, 90, 100, 120)) for each in GPUS])
 def test_operands_in_registers(gpu_named, version):
     cases = cases_for(version)
     assert mismatches(compile_cases(gpu_named(GPUS[version]), cases, LANES), cases, LANES) == []

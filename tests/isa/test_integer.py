@@ -6,6 +6,7 @@ import pytest
 from isa.integer_cases import FAMILIES, carryless
 from isa.integer_kernels import BLOCK, LANE, PARAMETER, compositions, mismatches, source
 from isa.integer_packed_cases import packed_saturation
+from launching import cell
 
 STYLES = {
     "lanes": (LANE, LANE, LANE),
@@ -23,6 +24,7 @@ STYLES_BY_GPU = {
     "b200": tuple(STYLES),
     "rtx5090": tuple(STYLES),
 }
+ALWAYS = ("a100", "h100", "rtx5090")
 
 
 @cache
@@ -31,16 +33,16 @@ def all_families(styles):
 
 
 def check(gpu, families, styles, options=()):
-    module = gpu.compile(source(families, styles), options=options)
+    module = gpu.load(gpu.compile(source(families, styles), options=options).binary)
     for family, cases in families.items():
         for style, origins in styles.items():
             assert mismatches(module, family, cases, style, origins) == [], (family, style)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("name", STYLES_BY_GPU)
+@pytest.mark.parametrize("name", [cell(name, always=name in ALWAYS) for name in STYLES_BY_GPU])
 def test_results_equal_pythons(gpu_named, compiled, name, family):
-    module = compiled(gpu_named(name), all_families(STYLES_BY_GPU[name]))
+    module = compiled(gpu_named(name), all_families(STYLES_BY_GPU[name]), typed=False)
     for style in STYLES_BY_GPU[name]:
         assert mismatches(module, family, FAMILIES[family], style, STYLES[style]) == [], style
 

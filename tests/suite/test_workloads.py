@@ -1,17 +1,29 @@
-"""Every workload gives its reference's results, on every target."""
+"""Every workload gives its reference's results: with --full-matrix, on every target."""
 
 import numpy as np
 import pytest
+from launching import cell
 
 from warpglass.workloads import WORKLOADS
 
 # One board for each target.
 BOARDS = {"t4": 75, "a100": 80, "rtx3090": 86, "rtx4090": 89, "h100": 90, "b200": 100, "rtx5090": 120}
+OTHERS = [board for board in BOARDS if board != "h100"]
+SOURCES = list(dict.fromkeys(each.source for each in WORKLOADS.values()))
+
+
+def is_on_the_diagonal(board, workload):
+    """Each source file is built for the H100 and one other target. Tensor code differs on all of them."""
+    turn = OTHERS[SOURCES.index(workload.source) % len(OTHERS)]
+    return board in ("h100", turn) or workload.source.stem == "tensor"
 
 
 def on_boards(*boards):
     pairs = [
-        (board, name) for board in boards for name, each in WORKLOADS.items() if each.exists_on(BOARDS[board])
+        cell(board, name, always=is_on_the_diagonal(board, each))
+        for board in boards
+        for name, each in WORKLOADS.items()
+        if each.exists_on(BOARDS[board])
     ]
     return pytest.mark.parametrize(("board", "name"), pairs)
 
@@ -21,7 +33,7 @@ def test_run(gpu_named, launch_workload, board, name):
     launch_workload(gpu_named(board), WORKLOADS[name], "run")
 
 
-@on_boards("t4", "h100", "rtx5090")
+@on_boards(*BOARDS)
 def test_profile(gpu_named, launch_workload, board, name):
     case, profile = launch_workload(gpu_named(board), WORKLOADS[name], "profile")
     assert profile.threads == np.prod(case.grid) * np.prod(case.block)

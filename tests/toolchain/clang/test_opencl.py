@@ -9,7 +9,7 @@ from warpglass.toolchain.clang import tool
 from warpglass.toolchain.clang.unit import Unit
 from warpglass.workloads.opencl import family
 
-ONE_OF_EACH_FAMILY = ["hd5650m", "hd6970", "hd7970", "mi210", "rx7900xtx", "h100"]
+ONE_OF_EACH_FAMILY = ["hd5650m", "hd6970", "h100"]  # GCN and later are in isa/amd/test_programs.py.
 ADD = "kernel void add(global int *x) {\n    x[get_global_id(0)] += STEP;\n}\n"
 
 
