@@ -1,5 +1,7 @@
 """Mistakes on the command line get a message and an exit code, before any work starts."""
 
+import sys
+
 import pytest
 from commands import warpglass
 
@@ -33,12 +35,15 @@ from commands import warpglass
         ("gpus --frob", 2, "unrecognized"),
     ],
 )
-def test_mistake(tmp_path, line, code, words):
+def test_mistake(tmp_path, main, monkeypatch, capfd, line, code, words):
     for name in ("a.cu", "data.txt", "script.py"):
         (tmp_path / name).write_text("text\n")
-    result = warpglass(*line.split(), cwd=tmp_path)
-    assert (result.returncode, result.stdout) == (code, "")
-    assert words in result.stderr
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit) as ended:
+        sys.exit(main(line.split()))
+    printed = capfd.readouterr()
+    assert (ended.value.code, printed.out) == (code, "")
+    assert words in printed.err
 
 
 def test_a_file_name_cannot_steer_the_terminal():
