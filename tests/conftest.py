@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 from functools import cache
 
 import pytest
@@ -15,6 +16,7 @@ settings.register_profile("warpglass", derandomize=True, deadline=None)
 settings.load_profile("warpglass")
 
 gc.set_threshold(50_000)  # Or the collector keeps walking all that the session has compiled.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of hundreds of commands compiles warpglass again.
 
 
 def pytest_addoption(parser):
