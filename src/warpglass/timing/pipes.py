@@ -120,7 +120,7 @@ def enter_queue(thread: Thread, sm: Sm, scheduler: Scheduler, timed: Timed, pass
     sm.pipe_free[timed.pipe] = turn + hold
     pass_clocks = figures.scheduler_pass_clocks if timed.role == Role.MEMORY and not timed.is_constant else 1
     interval = max(figures.memory_queue_interval, passes * pass_clocks if pass_clocks > 1 else 0)
-    note_pipe(thread, timed.pipe, start, start + hold)
+    note_pipe(thread, timed.pipe, turn, turn + hold)
     thread.pipe_instructions[timed.pipe] += 1
     thread.pipe_busy[timed.pipe] += timed.hold
     scheduler.queue_free = max(time, scheduler.queue_free) + interval
