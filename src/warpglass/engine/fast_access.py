@@ -123,9 +123,9 @@ class FastAccess:
         with self._located(writing=True) as (memory, offsets, first):
             leader = self._of_first(offsets, first)
             with when(self._is_consecutive(offsets, leader, first)):
-                start = memory + (leader.to(U64) - first.to(U64) * self._step)
+                run = memory + (leader.to(U64) - first.to(U64) * self._step)
                 for index, piece in enumerate(pieces):
-                    (start + index * self._register_bytes).store_masked(
+                    (run + index * self._register_bytes).store_masked(
                         piece, repeat_flags(self._enabled, self._count)
                     )
                 done()
