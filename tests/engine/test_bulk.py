@@ -8,8 +8,7 @@ import warpglass as wg
 from warpglass.engine.tensor_maps import InvalidTensorMap, encode_tiled
 
 kernel = kernels_of("bulk.cu", ("-arch=sm_90a", "-arch=sm_100a", "-arch=sm_120a"))
-# For sm_120, NVRTC 13.5 sometimes makes a parameter's address generic twice, which gives a wild one.
-WITH_PARAMETER = on("h100", "b200")
+WITH_PARAMETER = on("h100", "b200", "rtx5090")
 HOPPER_ON = on("h100", "rtx5090")
 
 

@@ -165,7 +165,8 @@ def test_stores_leave_through_the_port_of_their_sm(kernel):
 def test_a_store_occupies_a_slice_in_its_own_partition_and_one_at_home(kernel, partitions):
     profile = stream(kernel("fill", **FAST_DRAM, l2_partitions=partitions, l2_slice_bytes_per_clock=8))
     visits = 2 - 1 / partitions
-    assert profile.cycles == pytest.approx(visits * 4 * FLOATS / (4 * 8), rel=0.02)
+    # The slices' work is a floor. With two partitions, one idles at times while stores wait for the other.
+    assert 1 <= profile.cycles / (visits * 4 * FLOATS / (4 * 8)) < (1.02 if partitions == 1 else 1.05)
 
 
 def test_half_of_all_stores_cross_the_link_between_partitions(kernel):

@@ -1,5 +1,9 @@
 struct alignas(64) CUtensorMap { unsigned long long opaque[16]; };
 #define MAP const __grid_constant__ CUtensorMap
+// For sm_100 and later, NVRTC 13.5 makes `&parameter` generic twice in some runs, which gives a wild address.
+#define MAP_OF(kernel) \
+    const CUtensorMap* map; \
+    asm("mov.u64 %0, " #kernel "_param_0; cvta.param.u64 %0, %0;" : "=l"(map))
 #define COMPLETING ".mbarrier::complete_tx::bytes"
 
 extern __shared__ __align__(1024) unsigned char tile[];
@@ -50,8 +54,9 @@ __device__ void fetch_box(const CUtensorMap* map, const int* at, int rank, unsig
     copy(out, tile, bytes);
 }
 
-extern "C" __global__ void load_box(MAP map, const int* at, int rank, unsigned char* out, int bytes) {
-    fetch_box(&map, at, rank, out, bytes);
+extern "C" __global__ void load_box(MAP source, const int* at, int rank, unsigned char* out, int bytes) {
+    MAP_OF(load_box);
+    fetch_box(map, at, rank, out, bytes);
 }
 
 // Makes a map of 16-bit elements from nothing, as Triton does: boxes of 4 rows of 32 with the 64-byte swizzle.
@@ -75,7 +80,7 @@ extern "C" __global__ void load_through_own_map(unsigned char* room, const unsig
 }
 
 extern "C" __global__ void store_box(MAP target, const int* at, int operation, const unsigned char* in, int bytes) {
-    const CUtensorMap* map = &target;
+    MAP_OF(store_box);
     unsigned barrier = 0;
     copy(tile, in, bytes);
     if (threadIdx.x) return;
