@@ -184,3 +184,43 @@ x = torch.zeros(2, 2, device="cuda")
 count[1, 2](x[:, 1])
 print(x.tolist(), (x.half() @ x.half()).tolist())"""
     assert script("run", text).stdout == "[[0.0, 1.0], [0.0, 2.0]] [[0.0, 2.0], [0.0, 4.0]]\n"
+
+
+# Each has a race between lanes of one warp, which only the PTX shows, on the line that says "racy".
+RACY_SOURCE = '''SOURCE = """extern "C" __global__ void count(int *total) {
+    *total = threadIdx.x;  // racy
+}"""
+'''
+RACY_PYCUDA = f"""import pycuda.autoinit, pycuda.compiler, pycuda.driver
+{RACY_SOURCE}
+pycuda.compiler.SourceModule(SOURCE, no_extern_c=True).get_function("count")(
+    pycuda.driver.mem_alloc(4), block=(2, 1, 1)
+)"""
+RACY_CUDA_CORE = f"""from cuda.core import Device, LaunchConfig, Program, launch
+{RACY_SOURCE}
+device = Device()
+device.set_current()
+stream = device.create_stream()
+kernel, total = Program(SOURCE, "c++").compile("cubin").get_kernel("count"), device.allocate(4, stream=stream)
+launch(stream, LaunchConfig(grid=1, block=2), kernel, total)
+stream.sync()"""
+RACY_TRITON = """import torch, triton, triton.language as tl
+@triton.jit
+def count(total):
+    at = tl.arange(0, 32)
+    tl.store(total + at // 2, at)  # racy
+count[(1,)](torch.zeros(16, dtype=torch.int32, device="cuda"), num_warps=1)"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        pytest.param(RACY_PYCUDA, marks=needs("pycuda"), id="pycuda"),
+        pytest.param(RACY_CUDA_CORE, marks=needs("cuda-core"), id="cuda.core"),
+        pytest.param(RACY_TRITON, marks=needs("triton", "torch"), id="triton"),
+    ],
+)
+def test_check_gets_the_ptx_of_a_librarys_cubin(script, text):
+    result, line = script("check", text), text.partition("racy")[0].count("\n") + 1
+    assert result.returncode == 1 and f"my script.py:{line}: race" in result.stderr, result.stderr
+    assert "incomplete" not in result.stdout + result.stderr
