@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import warpglass as wg
+from warpglass.workloads import WORKLOADS
 
 SOURCE = """#define KERNEL extern "C" __global__ void
 KERNEL add(const float *x, float *z, int n) {
@@ -183,6 +184,14 @@ def test_deadlocks_say_who_waits(kernel):
 def test_one_careless_reader_among_several_is_found(kernel):
     (finding,) = kernel("one_reader_forgets").check(5, 1, (ints(5), ints(1)))
     assert [place.block[0] for place in finding.places] == [4, 1]
+
+
+def test_volatile_data_races_even_in_a_kernel_with_a_lock(gpu_named):
+    workload, last_read = WORKLOADS["ticket_lock"], "if (threadIdx.x == 0) totals[blockIdx.x] = total;"
+    text = workload.source.read_text().replace(f"__syncthreads();\n    {last_read}", last_read)
+    case, module = workload.prepare(workload.test_size), gpu_named("h100", route="ptx").compile(text)
+    (finding,) = workload.bind(module, case).check(case.grid, case.block, case.args)
+    assert finding.kind == "race" and last_read in finding.message
 
 
 def test_knowledge_survives_the_collector(kernel):

@@ -14,7 +14,16 @@ from warpglass.engine.image import Executable, place_of
 from warpglass.engine.launch import Execution
 from warpglass.native.structs import aligned_copy, table_of
 from warpglass.records.counters import Listed
-from warpglass.records.execution import SHARED_WINDOW, Decoded, Event, Extent, Role, Semantics, WordKind
+from warpglass.records.execution import (
+    LOCAL_WINDOW,
+    SHARED_WINDOW,
+    Decoded,
+    Event,
+    Extent,
+    Role,
+    Semantics,
+    WordKind,
+)
 
 _SCOPES = {"warp": Scope.BLOCK, "cta": Scope.BLOCK, "cluster": Scope.CLUSTER}
 _ACTIONS = {"fence": Action.FENCE, "commit": Action.COMMIT, "wait": Action.WAIT, "drain": Action.DRAIN}
@@ -104,9 +113,10 @@ class Sites:
         told = _told(decoded)
         flags = self.rules.is_opencl and _BARRIER_FLAGS.findall(self.excerpt(decoded.listed) or "")
         is_glance = self._is_glance(index)
+        scope = Scope.WEAK if self._is_last_look(index) else _scope(told)
         return {
             "action": _ACTIONS.get(told.kind, Action.NONE),
-            "scope": Scope.DEVICE if is_glance else _scope(told),
+            "scope": Scope.DEVICE if is_glance else scope,
             "acquires": self._assumes_fences or told.order in ("acquire", "acq_rel", "sc"),
             "releases": self._assumes_fences or told.order in ("release", "acq_rel", "sc"),
             "is_demoted": told.order == "volatile" and self._demotes_volatile,
@@ -137,6 +147,19 @@ class Sites:
         ]
         return any(later in loop for later in swaps for loop in self._loops)
 
+    def _is_last_look(self, index: int) -> bool:
+        """A volatile read of shared memory is no flag's if it is in no loop and no fence can follow it."""
+        decoded, told = self._instructions[index], _told(self._instructions[index])
+        if self._demotes_volatile or not (_is_volatile(decoded) and _is_load(decoded) and told.within):
+            return False
+        accesses = (_told(each) for each in self._instructions if _told(each).within == told.within)
+        return (
+            SHARED_WINDOW <= told.within.start < LOCAL_WINDOW
+            and all(each.order in ("weak", "volatile") for each in accesses)
+            and not any(index in loop for loop in self._loops)
+            and not any(map(_may_order, self._instructions[index:]))
+        )
+
     def _polls(self, loop: range) -> bool:
         """Whether a loop does nothing with memory but read the same volatile places again."""
         body: Sequence[Decoded] = self._instructions[loop.start : loop.stop]
@@ -153,6 +176,11 @@ def _told(decoded: Decoded) -> Semantics:
 
 def _scope(told: Semantics) -> Scope:
     return Scope.WEAK if told.order == "weak" else _SCOPES.get(told.scope or "", Scope.DEVICE)
+
+
+def _may_order(decoded: Decoded) -> bool:
+    is_order = _told(decoded).kind in ("fence", "barrier", "warp_barrier")
+    return is_order or decoded.listed.opcode in ("CALL", "RET")
 
 
 def _is_access(decoded: Decoded) -> bool:
