@@ -1,14 +1,20 @@
 """Block slots and their barriers."""
 
 from warpglass.engine.masks import first_lanes
-from warpglass.engine.state import BARRIERS, BLOCK_SIZE, Block, Launch, Warp
-from warpglass.native.primitives import clear_bytes, compiled, count_bits, lowest_bit, view
+from warpglass.engine.state import BARRIERS, BLOCK_SIZE, Block, Context, Launch, Warp
+from warpglass.native.primitives import call_chained, clear_bytes, compiled, count_bits, lowest_bit, view
 from warpglass.records.execution import BarrierMode
 
 
 @compiled
 def warp_of(launch: Launch, block: Block, index: int) -> Warp:
     return view(Warp, block.address + BLOCK_SIZE + index * launch.warp_stride)
+
+
+@compiled
+def run_alone(handler: int, warp: Warp, context: Context) -> int:
+    """Enters the chain of handlers with a warp that is in no gang."""
+    return call_chained(handler, warp.address, warp.pc, warp.address, context.address)
 
 
 @compiled
@@ -22,6 +28,7 @@ def open_slot(launch: Launch, slot: int) -> Block:
     for index in range(launch.block_warps):
         warp = warp_of(launch, block, index)
         warp.block = block
+        warp.follower = view(Warp, 0)
         warp.index = index
         warp.slot = index
         warp.local = block.address + launch.local_offset + index * launch.width * launch.local_bytes

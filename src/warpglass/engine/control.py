@@ -69,6 +69,13 @@ def _continue_elsewhere(context: Context, warp: Warp) -> None:
 
 
 @compiled
+def note_barrier(warp: Warp, request: Request) -> None:
+    warp.barrier_threads = request.arguments[1]
+    warp.barrier_mode = request.arguments[2]
+    warp.barrier_votes |= request.arguments[3]
+
+
+@compiled
 def resolve(context: Context, warp: Warp, event: int) -> int:
     """Moves the warp past the instruction that raised a control event. Returns a fault, or Event.NONE."""
     request = context.request
@@ -82,9 +89,7 @@ def resolve(context: Context, warp: Warp, event: int) -> int:
             retire(context.launch, warp)
             return Event.NONE
     elif event == Event.BARRIER:
-        warp.barrier_threads = request.arguments[1]
-        warp.barrier_mode = request.arguments[2]
-        warp.barrier_votes |= request.arguments[3]
+        note_barrier(warp, request)
         if lanes == warp.live:
             arrive(context.launch, warp, argument)
         else:

@@ -45,6 +45,12 @@ class Memory:
     def load(self, type: Type, lanes: int | None = None) -> Value:
         return Value(self.builder, self.builder.load(self.pointer, typ=type.llvm(lanes), align=1), type)
 
+    def load_fixed(self, type: Type) -> Value:
+        """Of what does not change while a handler runs."""
+        value = self.load(type)
+        value.ir.set_metadata("invariant.load", self.builder.module.add_metadata([]))
+        return value
+
     def store(self, value: Value) -> None:
         self.builder.store(value.ir, self.pointer, align=1)
 

@@ -5,16 +5,33 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
+from warpglass.engine.chain import Chain
 from warpglass.engine.emitter import Fields, Memory, each_lane, repeat_flags, when
-from warpglass.engine.state import HINT_WORD
+from warpglass.engine.state import HINT_WORD, Observing
+from warpglass.lanes.integers import count_ones, leading_zeros
 from warpglass.lanes.machine import Address
-from warpglass.lanes.values import S32, S64, U32, U64, Type, Value, maximum, minimum, per_lane, select
+from warpglass.lanes.values import (
+    S32,
+    U32,
+    U64,
+    Type,
+    Value,
+    intrinsic,
+    join,
+    minimum,
+    patch,
+    per_lane,
+    select,
+    split,
+)
 from warpglass.lanes.warp import ballot, concatenate, first_lane, holds_for
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.counters import Space
 from warpglass.records.execution import CONSTANT_WINDOW, SHARED_WINDOW
 
 _GROUP = 8  # Blocks that are 8, 16 or 32 threads wide give patterns that repeat in groups of this many lanes.
+_NEARBY = 4096  # In bytes.
+_FEW_LANES = 8  # So many are quicker to move one by one than to test for a pattern.
 _WIDE_SPACES = (Space.GLOBAL, Space.GENERIC)
 _REGION_ALIGNMENT = 32  # Only registered host memory can have less, and is left to the driver.
 # Neighbouring warps run next, and usually want the memory that follows. The nearer serves short rows.
@@ -22,15 +39,26 @@ _PREFETCH_DISTANCES = (512, 2048)
 
 
 @contextmanager
-def scalar_source(instruction: Fields, context: Fields, address: Value, size: int) -> Iterator[Memory]:
+def scalar_source(chain: Chain, address: Value, size: int) -> Iterator[Memory]:
     """Enters with the host memory, if it lies in constant bank 0 or where this instruction went last time."""
-    launch = context.follow("launch")
-    region = _last_region(instruction, launch)
+    with chain.once():
+        launch = chain.context.follow("launch")
+        region = _last_region(chain.instruction, launch)
+        constants = address.constant(CONSTANT_WINDOW), launch["banks"], _room(launch["bank_sizes"], size)
+        others = region["start"], region["start"] + region["to_host"], _room(region["size"], size)
     is_constant = address >> 32 == CONSTANT_WINDOW >> 32
-    offset = address - select(is_constant, CONSTANT_WINDOW, region["start"])
-    length = select(is_constant, launch["bank_sizes"], region["size"])
-    with when((offset < length) & (offset + size <= length), likely=True):
-        yield Memory.at(select(is_constant, launch["banks"], region["start"] + region["to_host"])) + offset
+    start, host, room = (select(is_constant, *pair) for pair in zip(constants, others, strict=True))
+    with when(address - start < room, likely=True):
+        yield Memory.at(host) + (address - start)
+
+
+def _room(length: Value, span: int) -> Value:
+    """The number of offsets at which so many bytes fit."""
+    return intrinsic("usub.sat", length, span - 1)
+
+
+def _widen(word: Value, signed: bool) -> Value:
+    return word.view(word.type.signed).to(S32).view(U32) if signed else word.to(U32)
 
 
 def _last_region(instruction: Fields, launch: Fields) -> Fields:
@@ -45,17 +73,13 @@ class FastAccess:
 
     def __init__(
         self,
-        warp: Fields,
-        instruction: Fields,
-        context: Fields,
+        chain: Chain,
         enabled: Value,
         address: Address,
         size: int,
         is_quick: bool,
     ) -> None:
-        self._warp = warp
-        self._instruction = instruction
-        self._context = context
+        self._chain = chain
         self._enabled = enabled
         self._address = address
         self._size = size
@@ -71,16 +95,18 @@ class FastAccess:
         self._element = Type("unsigned", 8 * min(size, 4))
         self._count = max(self._step // 4, 1)  # Elements per lane and piece.
 
-    def load(self, signed: bool, deliver: Callable[[Sequence[Value]], None]) -> None:
+    def load(
+        self,
+        signed: bool,
+        deliver: Callable[[Sequence[Value]], None],
+        registers: Memory | None,
+        done: Callable[[], None],
+    ) -> None:
+        """If the words simply fill consecutive `registers`, it may put them there itself and call `done`."""
+
         def read(pattern: Callable[[Memory], list[Value]]) -> None:
-            words = [
-                word
-                for piece in range(self._pieces)
-                for word in pattern(memory + piece * self._register_bytes)
-            ]
-            deliver(
-                [word.view(word.type.signed).to(S32).view(U32) if signed else word.to(U32) for word in words]
-            )
+            pieces = (pattern(memory + piece * self._register_bytes) for piece in range(self._pieces))
+            deliver([_widen(word, signed) for piece in pieces for word in piece])
 
         elements = self._width * self._count
         if self._is_quick:
@@ -96,15 +122,65 @@ class FastAccess:
                     )
                 )
             return
-        with self._located(writing=False) as (memory, offsets, first):
-            leader = self._of_first(offsets, first)
-            with when(self._is_consecutive(offsets, leader, first)):
-                start = leader.to(U64) - first.to(U64) * self._step
-                flags = repeat_flags(self._enabled, self._count)
-                read(lambda at: self._to_registers((at + start).load_masked(self._element, flags)))
-            with when(holds_for(self._enabled, offsets == leader)):
-                read(lambda at: self._broadcast([at + leader] * (self._width // _GROUP)))
-            read(lambda at: self._gather(at, offsets))
+        with self._located(writing=False) as (memory, offsets):
+            table, staged = self._scratch(offsets)
+            with self._many_lanes(table) as (first, leader):
+                with when(self._is_consecutive(offsets, leader, first)):
+                    start = leader.to(U64) - first.to(U64) * self._step
+                    flags = repeat_flags(self._enabled, self._count)
+                    read(lambda at: self._to_registers((at + start).load_masked(self._element, flags)))
+                with when(holds_for(self._enabled, offsets == leader)):
+                    read(lambda at: self._broadcast([at + leader] * (self._width // _GROUP)))
+            if registers is None or self._count > 2:
+                read(lambda at: self._gather(at, table, staged))
+                return
+            ahead = self._stride_of_warps(table)
+            with each_lane(self._enabled) as lane:
+                source = memory + (table + lane * 4).load(U32)
+                self._load_lane(source, registers + lane * 4, signed)
+                if self._address.space == Space.GLOBAL:
+                    (source + ahead).prefetch(1)
+            done()
+
+    def load_few(
+        self, signed: bool, registers: Memory, done: Callable[[], None], give_up: Callable[[Value], None]
+    ) -> None:
+        """Checks and loads lane after lane. At one that does not fit, it gives up that and the rest."""
+        address = self._address
+        if self._is_quick or address.space != Space.GLOBAL or self._count > 2:
+            return
+        is_observed = self._chain.context["is_observed"] != Observing.NOT
+        with when((count_ones(self._enabled) <= _FEW_LANES) & ~is_observed):
+            memory, length, start = self._space(False, lambda: address.base)
+            lows, highs = self._scratch(address.low.spread(self._width))
+            if address.high is not None:
+                highs.store(address.high.spread(self._width))
+            with each_lane(self._enabled) as lane:
+                offset = (
+                    self._address_of(
+                        lambda value: ((lows if value is address.low else highs) + lane * 4).load(U32)
+                    )
+                    - start
+                )
+                with when(
+                    (offset >= _room(length, self._size)) | (offset & self._misaligned != 0), likely=False
+                ):
+                    give_up(self._enabled & -1 << lane.to(self._enabled.type))
+                self._load_lane(memory + offset, registers + lane * 4, signed)
+            done()
+
+    def _load_lane(self, source: Memory, target: Memory, signed: bool) -> None:
+        for piece in range(self._pieces):
+            # At once, as a flag and its value that another host thread stores must be.
+            whole = (source + piece * self._register_bytes).load(Type("unsigned", 8 * self._step))
+            for index, word in enumerate(split(whole) if self._count == 2 else [_widen(whole, signed)]):
+                (target + (piece + index) * self._register_bytes).store(word)
+
+    def _stride_of_warps(self, offsets: Memory) -> Value:
+        """How far ahead the next warps are likely to read, if this one's lanes lie close together; or 0."""
+        last = self._width - 1 - leading_zeros(self._enabled)
+        span = (offsets + last * 4).load(U32) - (offsets + first_lane(self._enabled) * 4).load(U32)
+        return select(span < _NEARBY, span.constant(_NEARBY), 0)
 
     def store(self, data: Sequence[Value], done: Callable[[], None]) -> None:
         words = [word.to(self._element).spread(self._width) for word in data]
@@ -120,17 +196,18 @@ class FastAccess:
                     (memory + start).store(pieces[0].pick(range(index * length, (index + 1) * length)))
                 done()
             return
-        with self._located(writing=True) as (memory, offsets, first):
-            leader = self._of_first(offsets, first)
-            with when(self._is_consecutive(offsets, leader, first)):
+        with self._located(writing=True) as (memory, offsets):
+            table, staged = self._scratch(offsets)
+            with (
+                self._many_lanes(table) as (first, leader),
+                when(self._is_consecutive(offsets, leader, first)),
+            ):
                 run = memory + (leader.to(U64) - first.to(U64) * self._step)
                 for index, piece in enumerate(pieces):
                     (run + index * self._register_bytes).store_masked(
                         piece, repeat_flags(self._enabled, self._count)
                     )
                 done()
-
-            table, staged = self._scratch(offsets)
             for index, piece in enumerate(pieces):
                 staged.store(piece)
                 with each_lane(self._enabled) as lane:
@@ -143,7 +220,7 @@ class FastAccess:
     ) -> None:
         """An atomic that no other host thread can disturb, lane after lane. It delivers the old values."""
         type = Type("unsigned", 8 * self._size)
-        with self._located(writing=True) as (memory, offsets, _):
+        with self._located(writing=True) as (memory, offsets):
             table, staged = self._scratch(offsets)
             olds, *rows = (staged + index * self._width * self._size for index in range(1 + len(operands)))
             for row, operand in zip(rows, operands, strict=True):
@@ -164,8 +241,8 @@ class FastAccess:
             is_run = self._enabled != self._enabled
         else:
             is_run = self._is_everywhere(low - self._lane * (0 if is_local else self._size), low.lane(0))
-        with when(is_run):
-            memory, length, offset = self._space(low.lane(0), writing)
+        with when(is_run, likely=True if self._address.space == Space.GLOBAL else None):
+            memory, length, offset = self._lane_zero(writing)
             with when(
                 self._fits(offset, low.lane(0), self._size * (1 if is_local else self._width), length),
                 likely=True,
@@ -186,7 +263,7 @@ class FastAccess:
         heads = low.pick([lane - lane % _GROUP for lane in range(self._width)])
         is_grouped = self._is_everywhere(low - (self._lane & (_GROUP - 1)) * step, heads)
         with when(is_grouped & (self._address.space != Space.LOCAL)):
-            memory, length, first = self._space(low.lane(0), writing)
+            memory, length, first = self._lane_zero(writing)
             lows = [low.lane(lane) for lane in range(0, self._width, _GROUP)]
             starts = [first + (each.to(U64) - lows[0].to(U64)) for each in lows]
             span = self._size + step * (_GROUP - 1)
@@ -204,89 +281,104 @@ class FastAccess:
         return ballot(differences != 0, self._width) == 0
 
     def _fits(self, offset: Value, low: Value, span: int, length: Value) -> Value:
-        inside = (offset < length) & (offset + span <= length) & (offset & self._misaligned == 0)
+        inside = (offset < _room(length, span)) & (offset & self._misaligned == 0)
         return inside if self._address.space not in _WIDE_SPACES else inside & (low <= (1 << 32) - span)
 
-    def _space(self, low: Value, writing: bool, high: Value | None = None) -> tuple[Memory, Value, Value]:
-        """The host memory that a lane's address should lie in, its length, and the address's offset."""
-        address, launch = self._address, self._context.follow("launch")
+    def _space(self, writing: bool, sample: Callable[[], Value]) -> tuple[Memory, Value, Value]:
+        """The host memory that the addresses should lie in, its length, and the address of its start.
+
+        `sample` gives one lane's address.
+        """
+        address, chain = self._address, self._chain
+        zero = self._enabled.constant(0, U64)
+        with chain.once():
+            launch, block = chain.context.follow("launch"), chain.leader.follow("block")
+            if address.space == Space.CONSTANT:
+                banks, sizes = (launch.place(name) + 8 * address.bank for name in ("banks", "bank_sizes"))
+                return Memory.at(banks.load(U64)), sizes.load(U64), zero
+            shared, shared_bytes = block["shared"], launch["shared_bytes"]
         if address.space == Space.SHARED:
-            return (
-                Memory.at(self._warp.follow("block")["shared"]),
-                launch["shared_bytes"],
-                (low & OFFSET_MASK).to(U64),
-            )
+            return Memory.at(shared), shared_bytes, zero
         if address.space == Space.LOCAL:
-            return Memory.at(self._warp["local"]), launch["local_bytes"], low.to(U64)
-        if address.space == Space.CONSTANT:
-            start, length = (
-                (launch.place(name) + 8 * address.bank).load(U64) for name in ("banks", "bank_sizes")
-            )
-            return Memory.at(start), length, low.to(U64)
-        full = address.base + low.to(U64)
-        if address.high is not None:
-            full += (address.high.lane(0) if high is None else high).to(U64) << 32
-        # Most likely it lies where this instruction went last time.
-        region = _last_region(self._instruction, launch)
-        start = region["start"] & -_REGION_ALIGNMENT
-        host, length = start + region["to_host"], region["writable_size" if writing else "size"]
-        length = select(start == region["start"], length, 0)
+            return Memory.at(chain.warp["local"]), launch["local_bytes"], zero
+        with chain.once():  # Most likely it lies where this instruction went last time.
+            region = _last_region(chain.instruction, launch)
+            start = region["start"] & -_REGION_ALIGNMENT
+            host, length = start + region["to_host"], region["writable_size" if writing else "size"]
+            length = select(start == region["start"], length, 0)
         if address.space == Space.GENERIC:
-            shared = full >> 32 == SHARED_WINDOW >> 32
-            start = select(shared, SHARED_WINDOW + (self._warp.follow("block")["rank"] << RANK_SHIFT), start)
-            length = select(shared, launch["shared_bytes"], length)
-            host = select(shared, self._warp.follow("block")["shared"], host)
-        return Memory.at(host), length, full - start
+            is_shared = sample() >> 32 == SHARED_WINDOW >> 32
+            start = select(is_shared, SHARED_WINDOW + (block["rank"] << RANK_SHIFT), start)
+            length = select(is_shared, shared_bytes, length)
+            host = select(is_shared, shared, host)
+        return Memory.at(host), length, start
+
+    def _address_of(self, pick: Callable[[Value], Value]) -> Value:
+        """One lane's, as a U64."""
+        address, low = self._address, pick(self._address.low)
+        if address.space not in _WIDE_SPACES:
+            return (low & OFFSET_MASK if address.space == Space.SHARED else low).to(U64)
+        return address.base + (low.to(U64) if address.high is None else join(low, pick(address.high)))
+
+    def _lane_zero(self, writing: bool) -> tuple[Memory, Value, Value]:
+        """As `_space`, but with the offset of lane 0's address last."""
+        full = self._address_of(lambda value: value.lane(0))
+        memory, length, start = self._space(writing, lambda: full)
+        return memory, length, full - start
 
     @contextmanager
-    def _located(self, writing: bool) -> Iterator[tuple[Memory, Value, Value]]:
-        """Enters if every lane is in bounds, with the host memory, each lane's offset and the first lane."""
+    def _located(self, writing: bool) -> Iterator[tuple[Memory, Value]]:
+        """Enters if every lane is in bounds, with the host memory and each lane's offset."""
         address, enabled = self._address, self._enabled
-        first = first_lane(enabled)
+
+        def sample() -> Value:
+            return self._address_of(self._of_first)
+
+        memory, length, start = self._space(writing, sample)
         offsets = address.low.spread(self._width)
+        fine = offsets == offsets
         if address.space == Space.SHARED:
             offsets &= OFFSET_MASK
-        low = self._of_first(offsets, first)
-        high = None if address.high is None else self._of_first(address.high, first)
-        memory, length, offset = self._space(low, writing, high)
-        fine = (
-            enabled == enabled
-            if address.high is None or high is None
-            else holds_for(enabled, address.high == high)
-        )
-        if address.space in _WIDE_SPACES:
-            # Offsets have 32 bits. They count from the region's start, or from where the low half is zero.
-            origin = (offset - low.to(U64)).view(S64)
-            before, after = maximum(-origin, 0), maximum(origin, 0)
-            fine &= (before < 1 << 32) & (after & self._misaligned == 0)
-            length = minimum(length.view(S64) - after, (1 << 32) - before)
-            memory += after
-            offsets -= before.to(U32)
-        last = length.view(S64) - self._size
-        inside = (offsets <= last.to(U32)) & (offsets & self._misaligned == 0)
-        with when(fine & (last >= 0) & holds_for(enabled, inside), likely=True):
+        elif address.space in _WIDE_SPACES:
+            # Offsets have 32 bits, so of a longer region only the part around the first lane counts.
+            skipped = patch(
+                length.constant(0),
+                length >> 32 != 0,
+                lambda: minimum(_room(sample() - start, 1 << 31), length) & -_REGION_ALIGNMENT,
+            )
+            memory, length = memory + skipped, minimum(length - skipped, (1 << 32) - 1)
+            low, high = split(start + skipped - address.base)
+            fine = select(offsets < low, high + 1, high) == (0 if address.high is None else address.high)
+            offsets -= low
+        fine &= (offsets < _room(length, self._size).to(U32)) & (offsets & self._misaligned == 0)
+        with when(holds_for(enabled, fine), likely=True):
             if address.space == Space.LOCAL:
                 offsets = (offsets & ~3) * self._width + self._lane * 4 + (offsets & 3)
-            yield memory, offsets, first
+            yield memory, offsets
 
-    def _of_first(self, value: Value, first: Value) -> Value:
+    def _of_first(self, value: Value) -> Value:
         if value.lanes is None:
             return value
-        table = self._context.place("scratch")
-        table.store(value)
-        return (table + first * 4).load(U32)
+        table, _ = self._scratch(value)
+        return (table + first_lane(self._enabled) * 4).load(U32)
+
+    @contextmanager
+    def _many_lanes(self, offsets: Memory) -> Iterator[tuple[Value, Value]]:
+        """Enters if a pattern is worth looking for, with the first lane and its offset."""
+        with when(count_ones(self._enabled) > _FEW_LANES):
+            first = first_lane(self._enabled)
+            yield first, (offsets + first * 4).load(U32)
 
     def _is_consecutive(self, offsets: Value, leader: Value, first: Value) -> Value:
         in_step = holds_for(self._enabled, offsets - self._lane * self._step == leader - first * self._step)
         return in_step & (leader < (1 << 32) - self._width * self._step)
 
     def _scratch(self, offsets: Value) -> tuple[Memory, Memory]:
-        table = self._context.place("scratch")
+        table = self._chain.context.place("scratch")
         table.store(offsets)
         return table, table + self._register_bytes
 
-    def _gather(self, memory: Memory, offsets: Value) -> list[Value]:
-        table, staged = self._scratch(offsets)
+    def _gather(self, memory: Memory, table: Memory, staged: Memory) -> list[Value]:
         with each_lane(self._enabled) as lane:
             source = memory + (table + lane * 4).load(U32)
             (staged + lane * self._step).store(source.load(self._element, self._count))

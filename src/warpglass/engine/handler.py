@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import ir
 
-from warpglass.engine.emitter import POINTER, Fields, Memory, when
+from warpglass.engine.chain import Chain, new_handler
+from warpglass.engine.emitter import Memory, when
 from warpglass.engine.fast_access import FastAccess, scalar_source
 from warpglass.engine.state import (
     CLOCK_STEP,
@@ -14,8 +15,6 @@ from warpglass.engine.state import (
     INSTRUCTION_SIZE,
     NARROW,
     POLL_COST,
-    Context,
-    Instruction,
     Observing,
     Warp,
 )
@@ -24,7 +23,7 @@ from warpglass.engine.tile_access import ROW_BYTES, TileAccess
 from warpglass.lanes.integers import with_half
 from warpglass.lanes.loops import fold
 from warpglass.lanes.machine import Address, Machine
-from warpglass.lanes.values import F64, S32, S64, U32, U64, Type, Value, constant, join, select, split
+from warpglass.lanes.values import F64, S32, U32, U64, Type, Value, constant, join, select, split
 from warpglass.lanes.warp import ballot, first_lane, lanes_of
 from warpglass.native.structs import offset_of
 from warpglass.records.counters import Access, Space
@@ -53,60 +52,65 @@ class Lanes(NamedTuple):
 def generate(symbol: str, declare: Callable[[Machine], None], lanes: Lanes) -> str:
     """The LLVM IR of a handler."""
     module = ir.Module()
-    signature = ir.FunctionType(U64.llvm(), [POINTER, POINTER, ir.IntType(lanes.width), POINTER])
-    handler = HandlerBuilder(ir.Function(module, signature, symbol), lanes, is_quick=True)
-    declare(handler)
-    handler.finish()
-    if handler.general is not None:
-        handler = HandlerBuilder(handler.general, lanes, is_quick=False)
-        declare(handler)
-        handler.finish()
+    function = new_handler(module, symbol)
+    general = HandlerBuilder(function, function, lanes).build(declare)
+    if general is not None:
+        HandlerBuilder(general, function, lanes).build(declare)
     return str(module)
 
 
 class HandlerBuilder(Machine):
-    def __init__(self, function: Any, lanes: Lanes, is_quick: bool) -> None:
-        self._is_quick = is_quick
-        self.general: Any = None
-        function.attributes.add("nounwind")
-        self.builder = ir.IRBuilder(function.append_basic_block())
+    def __init__(self, function: Any, handler: Any, lanes: Lanes) -> None:
+        self._is_quick = function is handler
+        self._general: Any = None
+        self._is_alike = True  # So far it has done the same in any warp.
+        self._chain = chain = Chain(function, handler)
+        self.builder = chain.builder
         self.width = lanes.width
         self._register_bytes = 4 * lanes.width
-        self._signature = function.ftype
         self._is_masked = lanes.is_masked
-        warp, instruction, active, context = function.args
-        self._warp = Fields(Warp, Memory(self.builder, warp))
-        self._instruction = Fields(Instruction, Memory(self.builder, instruction))
-        self._context = Fields(Context, Memory(self.builder, context))
+        self._warp, self._instruction, self._context = chain.warp, chain.instruction, chain.context
         self._request = self._context.follow("request")
         self._registers: list[tuple[Memory, Value]] = []
         self._scalars: list[tuple[Memory, Value]] = []
-        self.active = self.enabled = Value(self.builder, active, Type("unsigned", lanes.width))
+        self.active = self.enabled = self._warp["active"].to(Type("unsigned", lanes.width))
         if lanes.is_masked:
             self.enabled = self.read_state("lane_mask")
         elif lanes.is_guarded or lanes.is_negated:
             guard = self.read_scalar(self.word(GUARD_WORD)) if lanes.is_guarded else self._constant(-1)
             self.enabled = self.active & (~guard if lanes.is_negated else guard)
             with when(self.enabled == 0):
-                self._go_on()
+                self._chain.go_on()
+
+    def build(self, declare: Callable[[Machine], None]) -> Any:
+        """Returns the function for the general paths, which is still to be built, if it needs one."""
+        declare(self)
+        self.finish()
+        self._chain.close()
+        return self._general
 
     def word(self, index: int) -> Value:
-        return (self._instruction.place("words") + 4 * index).load(U32)
+        with self._chain.once():
+            return (self._instruction.place("words") + 4 * index).load(U32)
 
     def sink(self) -> Value:
         return self._constant(offset_of(Warp, "sink"))
 
     def read_register(self, place: Value, index: Value | int = 0) -> Value:
+        self._is_alike = False
         return (self._warp.memory + place + index * self._register_bytes).load(U32, self.width)
 
     def read_scalar(self, place: Value, index: int = 0) -> Value:
+        self._is_alike = False
         return (self._warp.memory + place + 4 * index).load(U32)
 
     def read_constant(self, bank: int, offset: Value) -> Value:
-        start = (self._context.follow("launch").place("banks") + 8 * bank).load(U64)
-        return (Memory.at(start) + offset).load(U32)
+        with self._chain.once():
+            start = (self._context.follow("launch").place("banks") + 8 * bank).load(U64)
+        return (Memory.at(start) + offset).load_fixed(U32)
 
     def read_state(self, name: str) -> Value:
+        self._is_alike = False
         launch = self._context.follow("launch")
         if name == "nanoseconds":
             return (self.read_state("clock").to(F64) * launch["nanoseconds_per_clock"]).to(U64)
@@ -116,9 +120,9 @@ class HandlerBuilder(Machine):
             return clock
         if name in ("live", "lane_mask"):
             return self._warp[name].to(self.active.type)
-        owner = next(
-            each for each in (self._warp, self._warp.follow("block"), launch) if name in each.members
-        )
+        with self._chain.once():
+            block = self._chain.leader.follow("block")
+        owner = next(each for each in (self._warp, block, launch) if name in each.members)
         return owner.place(name).load(U32, self.width) if owner.members[name].is_array else owner[name]
 
     def code_address(self, distance: Value | None = None) -> Value:
@@ -162,23 +166,32 @@ class HandlerBuilder(Machine):
                     self.write_register(place, index, word)
             self.finish()
 
+        fields: dict[str, Value | int] = {
+            "access": Access.LOAD,
+            "is_signed": signed,
+            "policy": policy,
+            "place": place,
+            "is_uniform": uniform,
+            "half": 0 if half is None else half + 1,
+            **gap,
+        }
+
+        def give_up(lanes: Value) -> None:
+            self._describe(address, size, fields)
+            self._request["lanes"] = lanes
+            self._chain.stop(Event.ACCESS)
+
+        def fast(path: FastAccess) -> None:
+            registers = (
+                None if uniform or upper is not None or half is not None else self._warp.memory + place
+            )
+            if registers is not None:
+                path.load_few(signed, registers, self.finish, give_up)
+            path.load(signed, deliver, registers, self.finish)
+
         if policy == Policy.COHERENT:
             self._note_poll()
-        self._access(
-            address,
-            size,
-            {
-                "access": Access.LOAD,
-                "is_signed": signed,
-                "policy": policy,
-                "place": place,
-                "is_uniform": uniform,
-                "half": 0 if half is None else half + 1,
-                **gap,
-            },
-            is_timed_event=policy == Policy.COHERENT,
-            fast=lambda path: path.load(signed, deliver),
-        )
+        self._access(address, size, fields, is_timed_event=policy == Policy.COHERENT, fast=fast)
 
     def load_scalars(self, address: Value, count: int, place: Value) -> None:
         whole = Address(Space.GLOBAL, address, self._constant(0), alignment=4)
@@ -193,7 +206,7 @@ class HandlerBuilder(Machine):
         }
         with when(self._context["is_observed"] != 0, likely=False):
             self._describe(whole, 4 * count, fields)
-        with scalar_source(self._instruction, self._context, address, 4 * count) as memory:
+        with scalar_source(self._chain, address, 4 * count) as memory:
             (self._warp.memory + place).store(memory.load(U32, count))
             self.finish()
         self._describe(whole, 4 * count, fields)
@@ -304,12 +317,7 @@ class HandlerBuilder(Machine):
     def jump(self, lanes: Value, distance: Value) -> None:
         self._commit()
         with when(lanes == self.active, likely=True):
-            target = self._instruction.memory + distance.view(S32)
-            budget = self._context["budget"] - (distance.view(S32) <= 0).to(U64)
-            self._context["budget"] = budget
-            with when(budget.view(S64) < 0, likely=False):
-                self._return(Event.BUDGET, target)
-            self._chain(target)
+            self._chain.branch(distance)
         self.leave(Event.DIVERGE, distance, lanes=lanes, when=lanes != 0)
 
     def leave(
@@ -325,25 +333,29 @@ class HandlerBuilder(Machine):
             if event != Event.NONE:  # A step's end must leave the access that the step described.
                 self._request["lanes"] = self.enabled if lanes is None else lanes
                 self._request["width"] = self.width
+            if event in (Event.EXIT, Event.BARRIER):
+                is_for_all = (self.enabled if lanes is None else lanes) is self.active
+                self._context["is_unanimous"] = self._is_alike and is_for_all
             for index, argument in enumerate(arguments):
                 number = argument.view(S32) if isinstance(argument, Value) else self._constant(argument)
                 (self._request.place("arguments") + 8 * index).store(number.to(U64))
             if values is not None:
                 self._request.place("values").store(values.to(U64).spread(self.width))
-            self._return(event, self._instruction.memory)
+            self._chain.stop(event)
 
     def enter_prelude(self, word: int) -> None:
-        self._warp["pc"] = self._instruction.memory.address
-        self._chain(Memory.at((self._instruction.place("words") + 4 * word).load(U64)))
+        self._chain.leader["pc"] = self._instruction.memory.address
+        self._chain.enter(Memory.at((self._instruction.place("words") + 4 * word).load(U64)))
         self.builder.position_at_end(self.builder.append_basic_block())
 
     def leave_prelude(self, word: int) -> None:
-        self._chain(Memory.at(self._warp["pc"]), (self._instruction.place("words") + 4 * word).load(U64))
+        handler = (self._instruction.place("words") + 4 * word).load(U64)
+        self._chain.enter(Memory.at(self._chain.leader["pc"]), handler)
         self.builder.position_at_end(self.builder.append_basic_block())
 
     def finish(self) -> None:
         self._commit()
-        self._go_on()
+        self._chain.go_on()
 
     def _access(
         self,
@@ -359,8 +371,9 @@ class HandlerBuilder(Machine):
         self._commit()
         if self._is_masked:
             with when(self.enabled == 0, likely=False):
-                self._go_on()
-        observing = self._context["is_observed"]
+                self._chain.go_on()
+        with self._chain.once():
+            observing = self._context["is_observed"]
         if fast is not None:
             may_try = observing != Observing.SEEN_BY_OTHERS if is_timed_event else observing == observing
             if fields["access"] == Access.STORE:
@@ -368,8 +381,7 @@ class HandlerBuilder(Machine):
             with when(may_try & (self.enabled == -1) if self._is_quick else may_try, likely=True):
                 with when(observing != Observing.NOT, likely=False):
                     self._describe(address, size, fields)
-                parts = self._warp, self._instruction, self._context
-                fast(FastAccess(*parts, self.enabled, address, size, self._is_quick))
+                fast(FastAccess(self._chain, self.enabled, address, size, self._is_quick))
             if self._is_quick:
                 self._start_over_in_general()
                 return
@@ -399,12 +411,12 @@ class HandlerBuilder(Machine):
         self._context["has_polled"] = 1
 
     def _start_over_in_general(self) -> None:
-        """The general paths are a function of their own, so that the quick ones need no stack frame."""
-        if self.general is None:
-            self.general = ir.Function(self.builder.module, self._signature, "general")
-            self.general.linkage = "internal"
-            self.general.attributes.add("noinline")
-        self.builder.ret(self.builder.call(self.general, self.builder.function.args, tail="musttail"))
+        """The general paths are a function of their own, which keeps the quick ones' loop tight."""
+        if self._general is None:
+            self._general = new_handler(self.builder.module, "general")
+            self._general.linkage = "internal"
+            self._general.attributes.add("noinline")
+        self._chain.hand_over(self._general)
         self.builder.position_at_end(self.builder.append_basic_block())
 
     def _describe(
@@ -441,6 +453,7 @@ class HandlerBuilder(Machine):
         return Memory(self.builder, function).address
 
     def _commit(self) -> None:
+        self._is_alike &= not (self._scalars or self._registers)
         for memory, value in self._scalars:
             memory.store(value)
         if self._registers:
@@ -452,19 +465,6 @@ class HandlerBuilder(Machine):
                     for memory, value in self._registers:
                         memory.store(select(lanes_of(self.enabled), value, memory.load(U32, self.width)))
         self._registers, self._scalars = [], []
-
-    def _go_on(self) -> None:
-        self._chain(self._instruction.memory + INSTRUCTION_SIZE)
-
-    def _chain(self, record: Memory, entry: Value | None = None) -> None:
-        entry = Fields(Instruction, record)["entry"] if entry is None else entry
-        callee = self.builder.inttoptr(entry.ir, self._signature.as_pointer())
-        arguments = [self._warp.memory.pointer, record.pointer, self.active.ir, self._context.memory.pointer]
-        self.builder.ret(self.builder.call(callee, arguments, tail="musttail"))
-
-    def _return(self, event: int, record: Memory) -> None:
-        self._warp["pc"] = record.address
-        self.builder.ret(self._constant(event, U64).ir)
 
     def _constant(self, number: int, type: Type = U32) -> Value:
         return constant(self.builder, number, type)

@@ -27,6 +27,7 @@ from warpglass.records.counters import Listed
 from warpglass.records.launch import LaunchShape
 
 _KEPT_WORKSPACE_BYTES = 1 << 28
+_GANG_BYTES = 24 << 10  # The registers of a large gang must leave room in the host's first cache.
 _GRID_WORKSPACE_BYTES = 8  # Its size, and the grid's barrier.
 
 
@@ -115,6 +116,7 @@ class Execution:
             block_threads=shape.block_threads,
             block_warps=warps,
             width=width,
+            gang_warps=8 if 8 * program.registers * 4 * width <= _GANG_BYTES else 4,
             registers=occupancy.registers_per_block // (warps * width),
             warp_stride=warp_stride,
             shared_offset=shared_offset,

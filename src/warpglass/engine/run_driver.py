@@ -2,15 +2,21 @@
 
 from typing import Annotated
 
-from warpglass.engine.access import locate, transfer
-from warpglass.engine.asynchronous import perform
 from warpglass.engine.blocks import open_slot, start_block, warp_of
 from warpglass.engine.clusters import peer
-from warpglass.engine.control import resolve
-from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Block, Context, Instruction, Warp
-from warpglass.native.primitives import call, compiled, entry_point, fetch_add, load_acquire, lowest_bit, view
+from warpglass.engine.gangs import form_gang, run_gang, serve
+from warpglass.engine.state import Block, Context, Warp
+from warpglass.native.primitives import (
+    call,
+    compiled,
+    count_bits,
+    entry_point,
+    fetch_add,
+    load_acquire,
+    lowest_bit,
+    view,
+)
 from warpglass.native.structs import IN_PLACE, Ptr, Struct
-from warpglass.records.counters import Access
 from warpglass.records.execution import Event
 
 _TURN = 1024  # Backward branches before a warp makes way for the next.
@@ -55,30 +61,14 @@ class Worker(Struct):
 
 
 @compiled
-def _run_warp(worker: Worker, warp: Warp) -> int:
-    """Runs a warp until it waits, ends or has spent its turn."""
+def _step_warp(worker: Worker, warp: Warp) -> int:
+    """Runs a warp by `worker.step` until it waits, ends or has spent its turn."""
     context = worker.context
+    worker.warp = warp
     while warp.active and not warp.at_barrier:
-        if worker.step:
-            worker.warp = warp
-            event = call(worker.step, worker.observer, 0, 0, 0)
-        else:
-            event = call(
-                view(Instruction, warp.pc).entry, warp.address, warp.pc, warp.active, context.address
-            )
-        if event == Event.ACCESS:
-            event = locate(context, warp)
-            if event == Event.NONE:
-                transfer(warp, context.request, context.request.lanes, context.is_contended != 0)
-                warp.pc += INSTRUCTION_SIZE
-                if context.request.access == Access.ATOMIC:
-                    context.budget -= POLL_COST
-                    context.has_polled = 1
-        elif Event.MBARRIER <= event < Event.HOST_CALL:
-            event = perform(context, warp, event, context.is_contended != 0)
-        elif event != Event.BUDGET and event < Event.OUT_OF_BOUNDS:
-            event = resolve(context, warp, event)
+        event = serve(context, warp, call(worker.step, worker.observer, 0, 0, 0))
         if event != Event.NONE:
+            context.stopped_warp = warp
             return event
         if context.budget < 0:
             return Event.BUDGET
@@ -102,15 +92,18 @@ def _run_block(worker: Worker, block: Block) -> int:
             pending &= pending - 1
             if warp.active and not warp.at_barrier:
                 ran = True
-                context.budget = _TURN
-                event = _run_warp(worker, warp)
-                used = _TURN + 1 - context.budget
+                followers = 0 if worker.step else form_gang(context.launch, warp, pending)
+                warps = 1 + count_bits(followers)
+                context.budget = warps * _TURN
+                context.parted = 0
+                event = _step_warp(worker, warp) if worker.step else run_gang(context, warp)
+                pending = pending & ~followers | context.parted
+                used = warps * (_TURN + 1) - context.budget
                 worker.fuel -= used
                 worker.stint += used
                 if event == Event.BUDGET:
                     spent = True
                 elif event != Event.NONE:
-                    context.stopped_warp = warp
                     return event
         if not ran:
             context.stopped_warp = warp_of(context.launch, block, lowest_bit(block.live_warps))

@@ -22,7 +22,7 @@ HINT_WORD = WORDS - 1  # The region that this instruction last reached.
 
 
 class Instruction(Struct):
-    """A handler is (warp, instruction, active lanes, context) -> Event. It jumps to the next entry."""
+    """A handler is (warp, instruction, its gang's leader, context) -> Event. It jumps to the next entry."""
 
     entry: int  # The handler; or, in a table for stepping, one that only returns.
     words: Annotated[Ptr[U32], WORDS]
@@ -68,6 +68,7 @@ class Warp(Struct):
 
     pc: int  # The address of an Instruction.
     active: U64  # Empty when no path can run.
+    follower: "Warp"  # In its gang.
     live: U64
     block: "Block"
     path_count: U8
@@ -154,6 +155,7 @@ class Launch(Struct):
     block_threads: int
     block_warps: int
     width: int  # Lanes in a warp.
+    gang_warps: int  # At most.
     registers: int  # Per thread, as allocated.
     warp_stride: int
     shared_offset: int  # In a slot.
@@ -247,7 +249,11 @@ class Context(Struct):
     observer: int
     has_polled: int
     is_contended: int  # Other host threads are running blocks of this launch.
-    stopped_warp: Warp  # Whose event ended up in Python.
+    stopped_warp: Warp  # That raised the last event.
+    stopped_at: int  # The row and the handler with which the rest of its gang go on.
+    stopped_handler: int
+    is_unanimous: int  # With an exit or a barrier: all active lanes of any warp would raise the same.
+    parted: int  # A mask of warps that left their gang and can go on.
     stopped_lane: int
     request: Annotated[Request, IN_PLACE]
     scratch: Annotated[Ptr[U32], (WIDEST_ACCESS + 1) * WIDEST]

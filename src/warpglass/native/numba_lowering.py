@@ -3,6 +3,7 @@
 import ctypes
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -191,6 +192,10 @@ def _compare_exchange(builder: Any, address: Any, size: Any, expected: Any, desi
     return builder.load(swapped)
 
 
+def _call(builder: Any, function: Any, *arguments: Any, convention: str | None = None) -> Any:
+    return builder.call(_at(builder, function, ir.FunctionType(I64, [I64] * 4)), arguments, cconv=convention)
+
+
 def _prefetch(builder: Any, address: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [POINTER, I32, I32, I32])
     intrinsic = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
@@ -204,7 +209,8 @@ for _cast, _element in (
     (primitives.uint8s, ctypes.c_uint8),
 ):
     _define(_cast, Reference(_element, True), _at)
-_define(primitives.call, types.int64, lambda b, f, *a: b.call(_at(b, f, ir.FunctionType(I64, [I64] * 4)), a))
+_define(primitives.call, types.int64, _call)
+_define(primitives.call_chained, types.int64, partial(_call, convention=primitives.CHAINED_CONVENTION))
 _define(primitives.count_bits, types.int64, lambda b, value: b.ctpop(value))
 _define(primitives.lowest_bit, types.int64, lambda b, value: b.cttz(value, cgutils.false_bit))
 _define(primitives.fetch_add, types.int64, lambda b, a, n: b.atomic_rmw("add", _at(b, a, I64), n, "seq_cst"))

@@ -10,6 +10,7 @@ T = TypeVar("T")
 S = TypeVar("S", bound=Struct)
 
 NEVER = 1 << 50  # Later than any clock, with room to add and to shift.
+CHAINED_CONVENTION = "preserve_nonecc"  # Functions that jump to each other then save no registers.
 
 
 def compiled(function: F) -> F:
@@ -51,6 +52,11 @@ def uint8s(address: int) -> Ptr[U8]:
 
 def call(function: int, a: int, b: int, c: int, d: int) -> int:
     """Calls a C function of up to four integer or pointer arguments."""
+    raise NotImplementedError
+
+
+def call_chained(function: int, a: int, b: int, c: int, d: int) -> int:
+    """The same, in CHAINED_CONVENTION."""
     raise NotImplementedError
 
 

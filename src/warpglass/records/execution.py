@@ -16,6 +16,7 @@ class Event(Index):
     BARRIER = auto()  # (barrier, threads or 0 for all, BarrierMode, lanes with a true predicate)
     ACCESS = auto()  # A memory access that the handler left to the driver.
     BUDGET = auto()
+    PARTED = auto()  # The warp has branched another way than its gang.
     DIVERGE = auto()  # (distance)
     CONVERGE = auto()  # (place of the convergence barrier)
     BREAK = auto()  # (place of the convergence barrier)

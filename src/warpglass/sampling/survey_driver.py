@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from warpglass.engine.access import locate, transfer
+from warpglass.engine.blocks import run_alone
 from warpglass.engine.bulk import open_box, place_row
 from warpglass.engine.journal import save_pages
 from warpglass.engine.run_driver import Worker
 from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, WIDEST, Box, Instruction, Request
 from warpglass.engine.texture_state import TAPS
-from warpglass.native.primitives import call, compiled, entry_point
+from warpglass.native.primitives import compiled, entry_point
 from warpglass.native.structs import Ptr, Struct
 from warpglass.records.asynchronous import Route
 from warpglass.records.counters import Access, Space
@@ -101,7 +102,7 @@ def step(observer: Observer) -> int:
     while context.budget >= 0:
         index = (warp.pc - context.launch.program) // INSTRUCTION_SIZE
         handler = observer.handlers[index].entry
-        event = call(handler, warp.address, warp.pc, warp.active, context.address)
+        event = run_alone(handler, warp, context)
         observer.instructions += 1
         observer.age = observer.ages[own] = observer.ages[own] + 1
         if request.is_described:

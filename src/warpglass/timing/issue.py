@@ -1,9 +1,10 @@
 """One warp's way from instruction to instruction. Every cycle of it is charged to one reason."""
 
 from warpglass.engine.access import locate
+from warpglass.engine.blocks import run_alone
 from warpglass.engine.control import resolve
 from warpglass.engine.state import INSTRUCTION_SIZE, Instruction, Warp
-from warpglass.native.primitives import NEVER, call, compiled, count_bits, lowest_bit, prefetch, uint32s, view
+from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit, prefetch, uint32s, view
 from warpglass.native.structs import CACHE_LINE
 from warpglass.records.counters import Count, Space, Stall, Total
 from warpglass.records.execution import Event, Role
@@ -128,7 +129,7 @@ def set_up(thread: Thread, warp: Warp) -> None:
     """Fills a new warp's registers, which takes no time and counts as no instruction."""
     timed = thread.timed[_index_at(thread, warp.pc)]
     if timed.role == Role.SETUP:
-        call(timed.handler, warp.address, warp.pc, warp.active, thread.context.address)
+        run_alone(timed.handler, warp, thread.context)
 
 
 @compiled
@@ -342,7 +343,7 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
 
     warp.clock = time
     context.budget = NEVER
-    event = call(timed.handler, warp.address, pc, active, context.address)
+    event = run_alone(timed.handler, warp, context)
     fault = int(Event.NONE)
     thread.is_located = int(event == Event.ACCESS)
     split = enabled if enabled != active and not timed.is_masked else 0

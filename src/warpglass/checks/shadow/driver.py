@@ -16,8 +16,9 @@ from warpglass.checks.shadow.meetings import (
 from warpglass.checks.shadow.order import check_groups_ended, fence, use_groups
 from warpglass.checks.shadow.state import Action, Checker, Mark
 from warpglass.checks.shadow.teams import slot_of, strand_of
+from warpglass.engine.blocks import run_alone
 from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Context, Request
-from warpglass.native.primitives import call, compiled, entry_point, uint32s
+from warpglass.native.primitives import compiled, entry_point, uint32s
 from warpglass.records.counters import Access, Space
 from warpglass.records.execution import Event, Policy
 
@@ -126,9 +127,7 @@ def step(checker: Checker) -> int:
         if mark.join:
             checker.strand.joined[mark.join] |= warp.active
         checker.serial += 1
-        event = call(
-            checker.handlers[checker.instruction].entry, warp.address, warp.pc, warp.active, context.address
-        )
+        event = run_alone(checker.handlers[checker.instruction].entry, warp, context)
         if checker.sites[mark.site].action:
             _act(checker, mark)
         is_described, request.is_described = request.is_described, 0
