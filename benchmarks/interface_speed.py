@@ -2,8 +2,8 @@
 
     python benchmarks/interface_speed.py [--gpu h100] [--only Numba report]
 
-The kernel doubles an array, small or large. Each command first runs once to fill the caches. An interface
-whose package is not installed is left out.
+The kernel doubles an array, small or large. Each time is the best of three, so the caches are full. An
+interface whose package is not installed is left out.
 """
 
 import argparse
@@ -21,6 +21,7 @@ from rich.table import Column, Table
 
 FOLDER = Path(__file__).with_name("interfaces")
 SIZES = (1 << 10, 1 << 22)
+ROUNDS = 3
 MODES = ("run", "profile", "check")
 PACKAGES = {"Numba": "numba_cuda", "Triton": "triton", "OpenCL": "pyopencl"}
 INTERFACES = ("API", "kernel", "program", *PACKAGES, "report")
@@ -42,14 +43,13 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def seconds(words: list[str], is_cpu_time: bool) -> float:
+def seconds(words: list[str], folder: str, is_cpu_time: bool) -> float:
     clock = cpu_seconds if is_cpu_time else time.perf_counter
-    with tempfile.TemporaryDirectory() as folder:
-        start = clock()
-        result = subprocess.run([sys.executable, *words], cwd=folder, capture_output=True, text=True)
-        if result.returncode:
-            sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
-        return clock() - start
+    start = clock()
+    result = subprocess.run([sys.executable, *words], cwd=folder, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{' '.join(words)} failed:\n{result.stdout}{result.stderr}")
+    return clock() - start
 
 
 def main() -> None:
@@ -59,6 +59,7 @@ def main() -> None:
     parser.add_argument("--cpu-time", action="store_true", help="time the CPU, for a busy machine")
     options = parser.parse_args()
     os.environ["WARPGLASS_THREADS"] = "1"
+    folder = tempfile.TemporaryDirectory()  # One for all, since a program's build is cached by its folder.
     columns = (Column(mode, justify="right") for mode in MODES)
     title = f"Seconds for {SIZES[0]:,} / {SIZES[1]:,} elements"
     results = Table("Interface", *columns, title=title, box=None, min_width=60)
@@ -68,10 +69,14 @@ def main() -> None:
             continue
         cells = dict.fromkeys(MODES, "")
         for mode in ("profile",) if interface == "report" else MODES:
-            commands = (command(interface, mode, options.gpu, n) for n in (SIZES[1], *SIZES))
-            _, small, large = (seconds(words, options.cpu_time) for words in commands)
+            commands = [command(interface, mode, options.gpu, n) for n in SIZES]
+            small, large = (
+                min(seconds(words, folder.name, options.cpu_time) for _ in range(ROUNDS))
+                for words in commands
+            )
             cells[mode] = f"{small:.2f} / {large:.2f}"
         results.add_row(interface, *cells.values())
+    folder.cleanup()
     Console().print(results)
 
 

@@ -17,4 +17,5 @@ int main(int, char **arguments) {
     for (int i = 0; i < n; ++i) {
         if (values[i] != 2.0f * i) return EXIT_FAILURE;
     }
+    cudaFree(values);
 }

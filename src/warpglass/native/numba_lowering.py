@@ -12,7 +12,7 @@ from numba.core import cgutils, imputils
 from numba.core.typing import templates
 
 from warpglass.native import primitives
-from warpglass.native.structs import is_struct, layout, size_of
+from warpglass.native.structs import is_struct, layout, resolve, size_of
 
 I64 = ir.IntType(64)
 I32 = ir.IntType(32)
@@ -51,6 +51,21 @@ def numba_type(element: Any, is_array: bool = False) -> Any:
     if is_array or is_struct(element):
         return Reference(element, is_array)
     return {ctypes.c_double: types.float64, bool: types.boolean, None: types.void}.get(element, types.int64)
+
+
+def signature_of(function: Any) -> Any:
+    *arguments, result = (
+        numba_type(*resolve(annotation, function.__module__)[:2])
+        for annotation in function.__annotations__.values()
+    )
+    return result(*arguments)
+
+
+def machine_type(kind: Any) -> Any:
+    """How a value passes between functions. One that has no result returns a byte of nothing."""
+    if isinstance(kind, Reference):
+        return POINTER
+    return {types.int64: I64, types.float64: ir.DoubleType()}.get(kind, BYTE)
 
 
 def _typed(builder: Any, place: Any, element: Any) -> Any:
@@ -166,15 +181,32 @@ extending.lower_builtin(primitives.view, StructClass, types.Integer)(
 
 def _define(function: Any, result: Any, emit: Callable[..., Any]) -> None:
     """Gives a primitive, all of whose arguments are integers, its type and its code."""
-    count = function.__code__.co_argcount
-    cases = [result(*[types.int64] * count)]
-    templates.infer_global(function)(type(function.__name__, (templates.ConcreteTemplate,), {"cases": cases}))
+    _register(function, result(*[types.int64] * function.__code__.co_argcount), emit)
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+
+def declare_callee(function: Any, symbol: str) -> None:
+    """Lets compiled code call a function by its symbol, so that the two can be compiled apart."""
+    signature = signature_of(function)
+    kind = ir.FunctionType(machine_type(signature.return_type), [*map(machine_type, signature.args)])
+
+    def emit(builder: Any, *arguments: Any) -> Any:
+        pairs = zip(arguments, signature.args, strict=True)
+        passed = [builder.zext(value, BYTE) if each == types.boolean else value for value, each in pairs]
+        result = builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), passed)
+        return builder.trunc(result, ir.IntType(1)) if signature.return_type == types.boolean else result
+
+    _register(function, signature, emit)
+
+
+def _register(function: Any, signature: Any, emit: Callable[..., Any]) -> None:
+    template = type(function.__name__, (templates.ConcreteTemplate,), {"cases": [signature]})
+    templates.infer_global(function)(template)
+
+    def lower(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         value = emit(builder, *arguments)
-        return context.get_dummy_value() if result == types.void else value
+        return context.get_dummy_value() if signature.return_type == types.void else value
 
-    extending.lower_builtin(function, *[types.Integer] * count)(lower)
+    extending.lower_builtin(function, *signature.args)(lower)
 
 
 def _at(builder: Any, address: Any, pointee: Any = BYTE) -> Any:
