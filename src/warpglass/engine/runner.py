@@ -19,6 +19,8 @@ _HOST_CALL_COST = 200  # In fuel.
 
 
 class Runner(Driver):
+    _FUEL_GROWTH = 256  # Each round costs threads a meeting, which a launch of a few milliseconds notices.
+
     def __init__(self, execution: Execution, watch: Watch) -> None:
         super().__init__(execution, watch)
         self._run_blocks = LIBRARY.function(run_driver.run_blocks)

@@ -24,6 +24,8 @@ _MOST_FUEL = 1 << 18  # So that a round stays short when cheap work turns into c
 
 
 class Driver(ABC):
+    _FUEL_GROWTH = 32  # From one round to the next, at most.
+
     def __init__(self, execution: Execution, watch: Watch) -> None:
         self.execution = execution
         self.host_calls = HostCalls(execution, watch.output)
@@ -70,7 +72,8 @@ class Driver(ABC):
         last = sampled = progressed = started
         while not is_enough():
             now = time.monotonic()
-            fuel = max(1, min(int(fuel * _ROUND_SECONDS / max(now - last, 1e-6)), 32 * fuel, _MOST_FUEL))
+            growth = min(_ROUND_SECONDS / max(now - last, 1e-6), self._FUEL_GROWTH)
+            fuel = max(1, min(int(fuel * growth), _MOST_FUEL))
             self.host_calls.flush(only_if_full=True)
             if self._watch.progress:
                 self._watch.progress(self.progress())
