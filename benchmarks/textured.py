@@ -1,7 +1,8 @@
 """The texture kernels of speed.py. They are no workloads, because a texture is not a plain array."""
 
 import sys
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,15 +39,16 @@ class Textured:
         self.image = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
         self.out = np.zeros_like(self.image)
         self.texture = gpu.texture(self.image, filter=filter)
-        self.launch = getattr(gpu.compile(Path(__file__).with_name("textures.cu")).kernel(kernel), mode)
+        compiled = gpu.compile(Path(__file__).with_name("textures.cu")).kernel(kernel)
+        self.launch = compiled.run if mode == "run" else partial(compiled.profile, advise=False)
         self.profile = None
 
-    def seconds(self) -> float:
-        start = time.perf_counter()
+    def seconds(self, clock: Callable[[], float]) -> float:
+        start = clock()
         self.profile = self.launch(
             (SIDE // BLOCK[0], SIDE // BLOCK[1]), BLOCK, (self.texture, SIDE, self.out)
         )
-        return time.perf_counter() - start
+        return clock() - start
 
     def check(self) -> None:
         if not np.allclose(self.out, self.reference(self.image), rtol=1e-5, atol=0):
