@@ -39,6 +39,10 @@ extern "C" __global__ void thin_out(const int *stays, int *out) {
     __syncthreads();
     out[t] = cells[255 - t];
 }
+extern "C" __global__ void poll(int *out) {
+    const int all = __syncthreads_count(1), none = __syncthreads_count(0);
+    out[threadIdx.x] = 1000 * all + 100 * none + 10 * __syncthreads_and(1) + __syncthreads_or(0);
+}
 extern "C" __global__ void fetch(const int *a, const int *b, const long long *places, int *out) {
     const long long place = places[threadIdx.x];
     if (place) out[threadIdx.x] = *(place > 0 ? a + place : b - place);
@@ -93,6 +97,13 @@ def test_a_barrier_after_some_have_ended(cuda, stays):
     out = np.zeros(256, np.int32)
     cuda.kernel("thin_out").run(1, 256, (stays.astype(np.int32), out))
     np.testing.assert_array_equal(out, np.where(stays, 1255 - THREAD, 0))
+
+
+@pytest.mark.parametrize("threads", [32, 70, 256, 1000])
+def test_votes_that_are_the_same_in_every_thread(cuda, threads):
+    out = np.zeros(threads, np.int32)
+    cuda.kernel("poll").run(1, threads, (out,))
+    assert (out == 1000 * threads + 10).all()
 
 
 @pytest.mark.parametrize("every", [1, 5, 16])

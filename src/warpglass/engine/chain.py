@@ -18,6 +18,7 @@ from warpglass.records.execution import Event
 
 _SIGNATURE = ir.FunctionType(U64.llvm(), [POINTER] * 4)
 _LONGEST_LOOP = 1500  # In instructions of IR. A loop around more gains nothing, and is slow to compile.
+_EFFECTS = ("store", "store atomic", "atomicrmw", "cmpxchg", "fence", "call", "ret")
 
 
 def new_handler(module: Any, name: str) -> Any:
@@ -79,8 +80,9 @@ class Chain:
     def close(self) -> None:
         # The driver tells by the event alone whether a gang is in the middle of a branch.
         assert not self._taken or self._events <= {Event.DIVERGE}
-        is_short = sum(len(block.instructions) for block in self._function.blocks) < _LONGEST_LOOP
-        loops = is_short and self._function is self._handler
+        steps = [step for block in self._function.blocks for step in block.instructions]
+        loops = len(steps) < _LONGEST_LOOP and self._function is self._handler
+        is_idle = not self._taken and not any(step.opname in _EFFECTS for step in steps)
         for block, distance in self._taken:
             self.builder.position_at_end(block)
             target = self.instruction.memory + distance.view(S32)
@@ -92,7 +94,8 @@ class Chain:
             self.enter(target)
         self.builder.position_at_end(self._done)
         following = self.instruction.memory + INSTRUCTION_SIZE
-        self._pass_on(following, loops)
+        if not is_idle:
+            self._pass_on(following, loops)
         self.enter(following)
 
     def _pass_on(self, destination: Memory, loops: bool) -> None:

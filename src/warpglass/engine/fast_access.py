@@ -155,16 +155,14 @@ class FastAccess:
             lows, highs = self._scratch(address.low.spread(self._width))
             if address.high is not None:
                 highs.store(address.high.spread(self._width))
+
+            def of_lane(half: Value) -> Value:
+                return ((lows if half is address.low else highs) + lane * 4).load(U32)
+
             with each_lane(self._enabled) as lane:
-                offset = (
-                    self._address_of(
-                        lambda value: ((lows if value is address.low else highs) + lane * 4).load(U32)
-                    )
-                    - start
-                )
-                with when(
-                    (offset >= _room(length, self._size)) | (offset & self._misaligned != 0), likely=False
-                ):
+                offset = self._address_of(of_lane) - start
+                fits = (offset < _room(length, self._size)) & (offset & self._misaligned == 0)
+                with when(~fits, likely=False):
                     give_up(self._enabled & -1 << lane.to(self._enabled.type))
                 self._load_lane(memory + offset, registers + lane * 4, signed)
             done()

@@ -4,10 +4,10 @@ from warpglass.engine.access import locate, transfer
 from warpglass.engine.asynchronous import perform
 from warpglass.engine.blocks import arrive, retire, warp_of
 from warpglass.engine.control import note_barrier, resolve
-from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Context, Instruction, Launch, Warp
+from warpglass.engine.state import INSTRUCTION_SIZE, POLL_COST, Context, Instruction, Launch, Request, Warp
 from warpglass.native.primitives import call_chained, compiled, lowest_bit, view
 from warpglass.records.counters import Access
-from warpglass.records.execution import Event
+from warpglass.records.execution import BarrierMode, Event
 
 
 @compiled
@@ -71,6 +71,25 @@ def _dismiss(leader: Warp, warp: Warp) -> Warp:
 
 
 @compiled
+def _is_unanimous(context: Context, event: int) -> bool:
+    has_votes = context.request.arguments[3] != 0  # They depend on each warp's lanes.
+    return (event == Event.EXIT or (event == Event.BARRIER and not has_votes)) and context.is_unanimous != 0
+
+
+@compiled
+def _meets_itself(request: Request, warp: Warp) -> bool:
+    """Passes a barrier of the whole block, if the gang is all that is left of the block."""
+    if request.arguments[1] or request.arguments[2] != BarrierMode.WAIT:
+        return False
+    block, absent = warp.block, warp.block.live_warps
+    while warp.address and warp.active == warp.live:
+        warp.barrier_result = 0
+        absent &= ~(1 << warp.index)
+        warp = warp.follower
+    return not absent and not block.barriers[request.arguments[0]].arrived
+
+
+@compiled
 def _settle_whole_warps(context: Context, warp: Warp, event: int) -> Warp:
     """Takes warps through a unanimous event, up to the first with lanes elsewhere, which it returns."""
     launch, following = context.launch, warp.pc + INSTRUCTION_SIZE
@@ -103,8 +122,11 @@ def run_gang(context: Context, leader: Warp) -> int:
         if raised == Event.BUDGET:
             _disband(leader, nobody, warp.pc)
             return Event.BUDGET
-        is_common = (raised == Event.EXIT or raised == Event.BARRIER) and context.is_unanimous
-        if is_common and warp.address == leader.address:
+        if warp.address == leader.address and _is_unanimous(context, raised):
+            if raised == Event.BARRIER and _meets_itself(context.request, leader):
+                pc += INSTRUCTION_SIZE
+                handler = view(Instruction, pc).entry
+                continue
             warp = leader = _settle_whole_warps(context, leader, raised)
             if not leader.address:
                 return outcome

@@ -27,7 +27,6 @@ from warpglass.records.counters import Listed
 from warpglass.records.launch import LaunchShape
 
 _KEPT_WORKSPACE_BYTES = 1 << 28
-_GANG_BYTES = 24 << 10  # The registers of a large gang must leave room in the host's first cache.
 _GRID_WORKSPACE_BYTES = 8  # Its size, and the grid's barrier.
 
 
@@ -116,7 +115,7 @@ class Execution:
             block_threads=shape.block_threads,
             block_warps=warps,
             width=width,
-            gang_warps=8 if 8 * program.registers * 4 * width <= _GANG_BYTES else 4,
+            gang_warps=_gang_warps(warps, program.registers * 4 * width, info.barriers > 0),
             registers=occupancy.registers_per_block // (warps * width),
             warp_stride=warp_stride,
             shared_offset=shared_offset,
@@ -243,6 +242,13 @@ class Execution:
         if "grid_id" in executable.program.driver_constants:
             offset, size = executable.program.driver_constants["grid_id"]
             bank[offset : offset + size] = grid_id.to_bytes(size, "little")
+
+
+def _gang_warps(warps: int, register_bytes: int, has_barriers: bool) -> int:
+    """A gang's registers should fit the host's first cache, but a whole block passes barriers for nothing."""
+    if has_barriers and warps * register_bytes <= 48 << 10:
+        return warps
+    return 8 if 8 * register_bytes <= 24 << 10 else 4
 
 
 def _round_up(size: int, unit: int) -> int:
