@@ -100,6 +100,8 @@ def test_every_source_is_cited_and_names_real_boards():
 def test_a_measurement_of_one_board_is_an_estimate_for_another():
     assert load("a40").origins["dram_latency"].kind == "measured"
     assert load("rtx3090").origins["dram_latency"].kind == "estimated"
+    assert load("hd7970").origins["shared_banks"].kind == "documented"
+    assert load("mi300x").origins["shared_banks"].kind == "estimated"  # That guide is older than CDNA.
 
 
 @pytest.mark.parametrize("spelling", ["RTX A4500", "rtxa4500", " Rtx-A-4500 ", "rtx_a4500"])

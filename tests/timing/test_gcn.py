@@ -155,6 +155,10 @@ def test_occupancy_is_what_llvm_says(module, board):
         assert fit.warps_per_sm == int(stated[1]) * device.schedulers_per_sm, name
 
 
+def test_rdna_allocates_lds_in_whole_kibibytes():
+    assert occupancy(wg.GPU("rx7900xtx").device, 32, 8, 4096 + 512).blocks_per_sm == 64 // 5
+
+
 def test_predict_is_near_the_full_profile_which_repeats_on_more_threads():
     size = 1 << 20
     arguments = (*(np.ones(size, np.float32) for _ in range(3)), size)
