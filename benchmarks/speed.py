@@ -199,12 +199,14 @@ def verdict(claim: str, value: float, least: float = 0, most: float = np.inf) ->
     print(f"{claim}: {value:.2f} (goal: {goal}; {'met' if least <= value <= most else 'NOT MET'})")
 
 
-def compare_with_pocl(gpu: wg.GPU, names: list[str], threads: int, repeats: int, clock: Clock) -> None:
+def compare_with_pocl(
+    gpu: wg.GPU, names: list[str], threads: int, repeats: int, clock: Clock, is_run_only: bool
+) -> None:
     """`profile` is timed twice: the cycle model alone, and with the trials behind its advice."""
     queue = pocl_queue(threads)
     title = f"{gpu.device.name}, {threads} host thread(s); M is millions of warp instructions"
     headers = "PoCL ms", "run ms", "x PoCL", "profile ms", "x PoCL", "M/s", "advised ms", "x PoCL", "M/s"
-    results = table(title, *headers)
+    results = table(title, *headers[: 3 if is_run_only else None])
     ratios, rates = defaultdict(dict), defaultdict(dict)
     for name in progress(names):
         workload, size = WORKLOADS[name], YARDSTICK_SIZES[name]
@@ -216,9 +218,9 @@ def compare_with_pocl(gpu: wg.GPU, names: list[str], threads: int, repeats: int,
         pocl, run = best_times([OnPocl(queue, workload, size), ran], 5 * repeats, clock)
         ratios["run"][name] = run / pocl
         cells = [f"{pocl * 1e3:.2f}", f"{run * 1e3:.1f}", f"{run / pocl:.2f}"]
-        if name == names[0]:  # Compiles the cycle model and the sampler.
+        if name == names[0] and not is_run_only:  # Compiles the cycle model and the sampler.
             Simulated(gpu, workload, size, "profile", advise=True).seconds(clock)
-        for mode in ("profile", "advised"):
+        for mode in () if is_run_only else ("profile", "advised"):
             profiled = Simulated(gpu, workload, size, "profile", advise=mode == "advised")
             profiled.twin = ran.twin
             seconds = min(profiled.seconds(clock) for _ in range(repeats))
@@ -247,12 +249,13 @@ def judge(names: list[str], ratios: dict[str, dict], rates: dict[str, dict]) -> 
         verdict(f"{mode} in M/s, slowest ({slowest})", rate[slowest], least=1)
 
 
-def compare_cores(board: str, repeats: int) -> None:
+def compare_cores(board: str, repeats: int, is_run_only: bool) -> None:
     gpus = [wg.GPU(board, threads=threads) for threads in (1, 2)]
     results = table(f"Two host threads beside one, best of {repeats}", "Mode", "One ms", "Two ms", "Gain")
-    gains = {"run": [], "profile": []}
+    modes = {"run": 5 * repeats} | ({} if is_run_only else {"profile": repeats})
+    gains = defaultdict(list)
     for name in progress(list(CORES_KERNELS)):
-        for mode, rounds in (("run", 3 * repeats), ("profile", repeats)):
+        for mode, rounds in modes.items():
             pair = [Simulated(gpu, WORKLOADS[name], MAIN_SIZES[name], mode) for gpu in gpus]
             one, two = best_times(pair, rounds)
             if mode == "profile" and pair[0].profile.metrics != pair[1].profile.metrics:
@@ -260,9 +263,10 @@ def compare_cores(board: str, repeats: int) -> None:
             gains[mode].append(one / two)
             results.add_row(name, mode, f"{one * 1e3:.1f}", f"{two * 1e3:.1f}", f"{one / two:.2f}")
     Console(width=110).print(results)
-    print("Every metric was the same on one thread and on two.")
     verdict("run, geometric mean", geometric_mean(gains["run"]), least=1.7)
-    verdict("profile, geometric mean", geometric_mean(gains["profile"]), least=1.5)
+    if not is_run_only:
+        verdict("profile, geometric mean", geometric_mean(gains["profile"]), least=1.5)
+        print("Every metric was the same on one thread and on two.")
 
 
 def _measure(board: str, threads: int, name: str, size: int, mode: str, clock: Clock) -> tuple[float, ...]:
@@ -275,6 +279,8 @@ def _measure(board: str, threads: int, name: str, size: int, mode: str, clock: C
     before = _peak_mebibytes()
     seconds = launch.seconds(clock)
     growth = _peak_mebibytes() - before
+    if mode == "run":  # Too short to time once.
+        seconds = min(launch.seconds(clock) for _ in range(10))
     if mode != "predict":
         launch.check()
     millions = warp_instructions(launch.profile) / 1e6 if launch.profile else 0
@@ -380,6 +386,7 @@ def main() -> None:
     add("--threads", type=positive, default=1, help="host threads, for both sides (default: 1)")
     add("--repeats", type=positive, help="rounds to take the best of (default: 1 to 3, by mode)")
     add("--only", nargs="+", choices=YARDSTICK_SIZES, metavar="NAME", help="compare only these with PoCL")
+    add("--run-only", action="store_true", help="leave `profile` out, beside PoCL and with --cores")
     add("--cpu-time", action="store_true", help="time the CPU and not the wall, for a busy machine")
     add("--cores", action="store_true", help="time two host threads beside one")
     add("--scaling", action="store_true", help="measure time and memory at ten times the size")
@@ -396,7 +403,7 @@ def main() -> None:
         parser.error(f"no workload {', '.join(unknown)}; there are {', '.join(runnable)}")
     clock = time.process_time if options.cpu_time else time.perf_counter
     if options.cores:
-        compare_cores(options.gpu, options.repeats or 2)
+        compare_cores(options.gpu, options.repeats or 2, options.run_only)
     elif options.scaling:
         time_scaling(options.gpu, options.threads, clock)
     elif options.predict:
@@ -404,9 +411,8 @@ def main() -> None:
     elif options.launches:
         time_launches(gpu, options.gpu, options.repeats or 3)
     elif options.workloads is None:
-        compare_with_pocl(
-            gpu, options.only or list(YARDSTICK_SIZES), options.threads, options.repeats or 1, clock
-        )
+        names = options.only or list(YARDSTICK_SIZES)
+        compare_with_pocl(gpu, names, options.threads, options.repeats or 1, clock, options.run_only)
     else:
         time_workloads(gpu, options.workloads or runnable, options.repeats or 1, options.sort)
 
