@@ -47,6 +47,15 @@ extern "C" __global__ void fetch(const int *a, const int *b, const long long *pl
     const long long place = places[threadIdx.x];
     if (place) out[threadIdx.x] = *(place > 0 ? a + place : b - place);
 }
+extern "C" __global__ void churn(unsigned *out, unsigned never) {
+    unsigned x = threadIdx.x;
+    if (threadIdx.x / 32 % 2) {
+        while (x != never) x = (x & ~1) * 5 + 2;
+    } else {
+        while (x != never) x += 2 + x % 2;
+    }
+    *out = x;
+}
 extern "C" __global__ void speak(int *out) {
     if (threadIdx.x % 32 == 0) printf("%d ", threadIdx.x / 32);
     out[threadIdx.x] += threadIdx.x;
@@ -137,6 +146,12 @@ def test_scattered_reads_of_an_array_longer_than_32_bits_can_count(cuda):
     places[222] = len(a)
     with pytest.raises(wg.KernelFault, match=r"thread \(222, 0, 0\)"):
         cuda.kernel("fetch").run(1, 256, (a, a, places, out))
+
+
+def test_gangs_that_never_end_stop_at_the_timeout(cuda):
+    """Both loops make only even numbers, and no number twice for a long time."""
+    with pytest.raises(wg.KernelFault, match="timeout"):
+        cuda.kernel("churn").run(2, 256, (np.zeros(1, np.uint32), np.uint32(1001)), timeout=0.1)
 
 
 def test_each_warp_prints_once_and_goes_on(cuda, capfd):

@@ -106,11 +106,11 @@ def _settle_whole_warps(context: Context, warp: Warp, event: int) -> Warp:
 
 
 @compiled
-def run_gang(context: Context, leader: Warp) -> int:
+def run_gang(context: Context, leader: Warp, turn: int) -> int:
     """Runs until all its warps have left or the budget is spent.
 
-    Those that left only to go another way are added to `context.parted`. For an event that Python must
-    handle, `context.stopped_warp` is the warp.
+    Those that left only to go another way are added to `context.parted`, and each takes a `turn` out of the
+    budget. For an event that Python must handle, `context.stopped_warp` is the warp.
     """
     nobody, outcome = view(Warp, 0), int(Event.NONE)
     warp, pc = leader, leader.pc
@@ -145,7 +145,9 @@ def run_gang(context: Context, leader: Warp) -> int:
         # The last to come to a barrier could go on, but waits to go with the others.
         can_go_on = event == Event.NONE and warp.active and not warp.at_barrier and raised != Event.BARRIER
         if not can_go_on or warp.pc != ahead:
-            context.parted |= int(can_go_on) << warp.index
+            if can_go_on:
+                context.parted |= 1 << warp.index
+                context.budget -= turn
             outcome = Event.BUDGET if event == Event.BUDGET else outcome
             leader = _dismiss(leader, warp)
             if not leader.address:

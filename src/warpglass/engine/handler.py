@@ -182,9 +182,8 @@ class HandlerBuilder(Machine):
             self._chain.stop(Event.ACCESS)
 
         def fast(path: FastAccess) -> None:
-            registers = (
-                None if uniform or upper is not None or half is not None else self._warp.memory + place
-            )
+            is_plain = not uniform and upper is None and half is None
+            registers = self._warp.memory + place if is_plain else None
             if registers is not None:
                 path.load_few(signed, registers, self.finish, give_up)
             path.load(signed, deliver, registers, self.finish)

@@ -96,9 +96,9 @@ def _run_block(worker: Worker, block: Block) -> int:
                 warps = 1 + count_bits(followers)
                 context.budget = warps * _TURN
                 context.parted = 0
-                event = _step_warp(worker, warp) if worker.step else run_gang(context, warp)
+                event = _step_warp(worker, warp) if worker.step else run_gang(context, warp, _TURN)
                 pending = pending & ~followers | context.parted
-                used = warps * (_TURN + 1) - context.budget
+                used = (warps - count_bits(context.parted)) * (_TURN + 1) - context.budget
                 worker.fuel -= used
                 worker.stint += used
                 if event == Event.BUDGET:
