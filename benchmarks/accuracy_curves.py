@@ -88,7 +88,8 @@ def cache(card: Card, series: str, x: str) -> float:
     """GB/s while one block on each SM reads the same `x` KiB again and again."""
     gpu, size = card.gpu(), int(x) * 1024
     kernel, sms = _kernel(gpu, f"{series}<{size // 8}>"), gpu.device.sm_count
-    data, rounds = _buffer(gpu, size), max((1 << 20) // size, 1)
+    # Where the data just overflows L1, it takes many rounds until the warps that hit have pulled ahead.
+    data, rounds = _buffer(gpu, size), max((6 << 20) // size, 1)
     # The difference leaves out the launch, the cold first round and what overlaps it. Launch one fills L2.
     opening = 1 + rounds // 2
     _, few, many = (
@@ -104,12 +105,12 @@ def l2_cache(card: Card, series: str, x: str) -> float:
     kernel, shares = _kernel(gpu, series), int(x) * 1024 // share
     data = _buffer(gpu, shares * share)
     wave = gpu.device.sm_count * gpu.occupancy(1024, kernel.info.registers).blocks_per_sm
-    # The difference leaves out the launch, the first wave and the tail. A whole sweep comes before each.
+    # The difference leaves out the launch, the first waves and the tail. A whole sweep comes before each.
     _, few, _, many = (
         _warm_seconds(kernel, blocks, 1024, (data, shares, staggered, data))
-        for blocks, staggered in ((shares, 0), (wave, wave), (shares, 0), (2 * wave, wave))
+        for blocks, staggered in ((shares, 0), (2 * wave, wave), (shares, 0), (5 * wave, wave))
     )
-    return wave * share / (many - few) / 1e9
+    return 3 * wave * share / (many - few) / 1e9
 
 
 def strides(card: Card, series: str, x: str) -> float:

@@ -50,6 +50,7 @@ __global__ void reread(const float* __restrict__ rows, int rounds, int nothing, 
   for (int round = 0; round < rounds; round++, mine += nothing) {
 #pragma unroll(steps < 64 ? steps : 32)
     for (int step = 0; step < steps; step++) total += mine[512 * step] * mine[Length + 512 * step];
+    total *= 1.3f;
   }
   if (total == -1) *out = total;
 }

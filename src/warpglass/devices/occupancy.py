@@ -89,7 +89,7 @@ def occupancy(
         limits=limits,
         registers_per_block=block_registers,
         shared_bytes_per_block=block_shared,
-        carveout_bytes=_carveout(device, blocks * block_shared)
+        carveout_bytes=_default_carveout(device, blocks, block_shared)
         if preferred_carveout is None and device.adapts_carveout
         else shared_pool,
     )
@@ -130,6 +130,11 @@ def whole_number(what: str, value: object, least: int = 0) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise LaunchError(f"{what} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
+
+
+def _default_carveout(device: Device, blocks: int, block_shared: int) -> int:
+    roomy = min(min(2 * blocks, device.max_blocks_per_sm) * block_shared, device.roomy_carveout_kb * 1024)
+    return _carveout(device, max(blocks * block_shared, roomy, device.least_carveout_kb * 1024))
 
 
 def _carveout(device: Device, needed_bytes: int) -> int:

@@ -136,6 +136,9 @@ class Device:
     shared_unit_bytes: Annotated[int, Unit("bytes", 16, 4096, power_of_two=True)]
     shared_carveouts_kb: Annotated[tuple[int, ...], Unit("KiB", 0, 1024)]
     adapts_carveout: Switch = True  # Otherwise a kernel with no preference gets the largest.
+    # The driver takes at least the first, and leaves room for twice its blocks up to the second.
+    least_carveout_kb: Annotated[int, Unit("KiB", 0, 1024)] = 0
+    roomy_carveout_kb: Annotated[int, Unit("KiB", 0, 1024)] = 0
     constant_bytes: Annotated[int, Unit("bytes", 1024, 65_536)]
 
     # Issue.
@@ -172,6 +175,7 @@ class Device:
     instruction_bytes: Annotated[int, Unit("bytes", 4, 16)] = 16
     instruction_cache_bytes: SmCacheBytes
     instruction_line_bytes: LineBytes
+    instruction_cache_ways: Annotated[int, Unit("ways", 1, 16)] = 4
     instruction_prefetch_lines: Annotated[int, Unit("lines", 0, 64)]
     instruction_miss_latency: Clocks
     constant_cache_bytes: SmCacheBytes
@@ -196,6 +200,7 @@ class Device:
     cluster_latency: Clocks  # Of another block's shared memory.
     l1_bytes: SmCacheBytes  # L1 and shared memory together; the carve-out is taken from it.
     l1_ways: Ways
+    l1_reserved_bytes: Annotated[int, Unit("bytes", 0, 16_384)] = 0  # Never seen to hold data.
     l1_latency: Clocks
     # Banks of tags, each of which looks up one line of a request in a clock.
     l1_tags_per_clock: Annotated[int, Unit("lines/clock", 1, 32)]

@@ -27,6 +27,7 @@ class Budget:
     opening: int = 30_000_000  # For launches that cannot be sampled, and are simulated from their start.
     first_survey: int = 4_000_000
     wide_survey: int = 100_000_000
+    trace: int = 60_000_000  # For following a stretch of blocks until they have filled L2.
 
 
 @dataclass(frozen=True)

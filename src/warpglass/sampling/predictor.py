@@ -99,7 +99,9 @@ class Predictor:
         anchors = spread_out(blocks, _ANCHORS if census.work * _ANCHORS * 4 < budget.first_survey else 1)
         self._journal.undo()
         plan = make_plan(execution, census, budget)
-        sharing, own_rows = measure_sharing(execution, survey, anchors, plan.run)
+        sharing, own_rows = measure_sharing(
+            execution, survey, anchors, plan.run, int(budget.trace / census.work)
+        )
         self._journal.undo()
 
         portion = Portion(plan.share, sharing, plan.run * self._execution.shape.blocks // blocks, own_rows)

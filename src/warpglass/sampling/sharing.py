@@ -1,11 +1,13 @@
 """How much of a block's data other blocks bring into L2 for it.
 
 A few SMs cannot show that, so it is worked out for each allocation from the overlap between a block's
-footprint and its neighbours' along each axis of the grid.
+footprint and its neighbours' along each axis of the grid. Where blocks are short, a stretch of them that
+fills L2 is traced instead.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -14,9 +16,11 @@ from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Allocation
 from warpglass.native.structs import table_of
 from warpglass.sampling.survey import Footprint, Survey
+from warpglass.sampling.survey_driver import MOST_LINES
 from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, LINE_SHIFT, SECTOR_BYTES, Sharing
 
 _WORTH_MODELLING = 0.97
+_STRETCHES, _LAST_STRETCHES = 16, 3  # Of a trace, and those that give its final rate.
 _WELL_AHEAD = 100  # Instructions of one warp, which take about as long as DRAM does.
 
 
@@ -25,6 +29,7 @@ class _Use:
     """One allocation, as the surveyed blocks use it."""
 
     allocation: Allocation
+    index: int
     size: float  # Bytes that one block touches.
     overlaps: list[float]  # The share of those that the next block along each axis touches too.
     leads: list[float]  # And the share that it touches so much earlier that they have arrived.
@@ -45,9 +50,9 @@ def _fresh(overlaps: Sequence[float], sharers: Sequence[float]) -> float:
 
 
 def measure_sharing(
-    execution: Execution, survey: Survey, anchors: Sequence[int], run: int
+    execution: Execution, survey: Survey, anchors: Sequence[int], run: int, traceable: int
 ) -> tuple[np.ndarray, float]:
-    """For a sample that takes `run` neighbouring blocks at a time.
+    """For a sample that takes `run` neighbouring blocks at a time. So many blocks are `traceable`.
 
     Gives a table of timing.state.Sharing, and the share of the sample's DRAM rows that no other block opens.
     """
@@ -74,35 +79,81 @@ def measure_sharing(
     if revisited:
         room = capacity * sum(use.size for use in revisited) / sum(use.size for use in uses)
         held = min(room / sum(use.allocation.size for use in revisited), 1)
+    filling = max(round(capacity / max(streamed, 1)), 1)
+    is_shared = revisited or any(use.fresh(in_reach) < _WORTH_MODELLING * use.fresh(in_run) for use in uses)
+    traced = _trace(execution, survey, capacity, filling, traceable) if is_shared else None
+    alone = None if traced is None else _in_runs(execution, survey, anchors, run)
     rows = []
     for use in uses:
         at_random = 1 - held + held * use.allocation.size / (use.size * blocks)
-        fetched = min(use.fresh(in_reach), at_random)
+        fetched = min(use.fresh(in_reach), at_random) if traced is None else traced[use.index] / use.size
         # What the blocks of a run share, the sample shows by itself.
-        if fetched / use.fresh(in_run) < _WORTH_MODELLING:
+        shown = use.fresh(in_run) if alone is None else alone[use.index] / use.size
+        if fetched < _WORTH_MODELLING * shown:
             # Blocks that run together share one fetch, but all of them wait for it.
             waited = min(fetched / use.fresh(together), 1) * use.unannounced(together)
-            rows.append((use.allocation, fetched / use.fresh(in_run), waited))
+            rows.append((use.allocation, fetched / shown, waited))
     table = table_of(Sharing, len(rows))
     for row, (allocation, fetched, waited) in zip(table, rows, strict=True):
         start = execution.memory.cache_address(allocation)
         row["first_line"], row["last_line"] = start >> LINE_SHIFT, (start + allocation.size - 1) >> LINE_SHIFT
         row["fetched"], row["waited"] = fetched * CERTAIN, waited * CERTAIN
-    opened, alone = (
+        # Each partition needs a copy, unless all the blocks that share a line are in the other.
+        row["crossed"] = 2 * fetched * (1 - 0.5 ** (1 / max(fetched, 1 / CERTAIN))) * CERTAIN
+    opened, by_sample = (
         sum(use.rows * _fresh(use.row_overlaps, each) for use in uses) for each in (together, in_run)
     )
-    return table, opened / alone if alone else 1
+    return table, opened / by_sample if by_sample else 1
+
+
+def _bytes_by_allocation(execution: Execution, lines: np.ndarray, sectors: np.ndarray) -> np.ndarray:
+    starts = np.array([each.address >> LINE_SHIFT for each in execution.memory])
+    if execution.device.dram_fetch_bytes > SECTOR_BYTES:
+        sectors = _paired(sectors)
+    owners = np.searchsorted(starts, lines, side="right") - 1
+    return np.bincount(owners, np.bitwise_count(sectors) * SECTOR_BYTES, len(starts))
+
+
+def _in_runs(execution: Execution, survey: Survey, anchors: Sequence[int], run: int) -> np.ndarray:
+    """The bytes of each allocation that a block fetches if only `run` neighbours share them."""
+    starts = (min(anchor, execution.shape.blocks - run) for anchor in anchors)
+    seen = (next(survey.footprints([range(start, start + run)])) for start in starts)
+    return np.asarray(
+        np.mean([_bytes_by_allocation(execution, it.lines, it.sectors) for it in seen], 0) / run
+    )
+
+
+def _trace(
+    execution: Execution, survey: Survey, capacity: float, filling: int, traceable: int
+) -> np.ndarray | None:
+    """The bytes of each allocation that a block fetches. About `filling` blocks are expected to fill L2.
+
+    Once they have, a block fetches what none of them touched. None if that would take too long.
+    """
+    blocks = execution.shape.blocks
+    if min(filling, blocks) > traceable:
+        return None
+    step, end = -(-min(filling, blocks) // _STRETCHES), min(blocks, traceable)
+    stretches = [range(start, min(start + step, end)) for start in range(0, end, step)]
+    counts, sizes = [0], [np.zeros(1)]
+    for stretch, seen in zip(stretches, survey.footprints(stretches), strict=True):
+        if len(seen.lines) == MOST_LINES:
+            break
+        counts.append(stretch.stop)
+        sizes.append(_bytes_by_allocation(execution, seen.lines, seen.sectors))
+        if sizes[-1].sum() >= capacity:
+            break
+    if len(counts) <= _LAST_STRETCHES:
+        return None
+    rate = (sizes[-1] - sizes[-1 - _LAST_STRETCHES]) / (counts[-1] - counts[-1 - _LAST_STRETCHES])
+    return np.asarray((sizes[-1] + rate * (blocks - counts[-1])) / blocks)
 
 
 def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides: Sequence[int]) -> list[_Use]:
     allocations = list(execution.memory)
     starts = np.array([each.address >> LINE_SHIFT for each in allocations])
 
-    def by_allocation(lines: np.ndarray, sectors: np.ndarray) -> np.ndarray:
-        if execution.device.dram_fetch_bytes > SECTOR_BYTES:
-            sectors = _paired(sectors)
-        owners = np.searchsorted(starts, lines, side="right") - 1
-        return np.bincount(owners, np.bitwise_count(sectors) * SECTOR_BYTES, len(allocations))
+    by_allocation = partial(_bytes_by_allocation, execution)
 
     def rows_by_allocation(numbers: np.ndarray) -> np.ndarray:
         owners = np.searchsorted(starts >> CHANNEL_SHIFT, numbers, side="right") - 1
@@ -128,6 +179,7 @@ def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides:
     return [
         _Use(
             allocation,
+            index,
             size / len(anchors),
             np.minimum(common[:, index] / size, 1).tolist(),
             (apart[:, index] / size / 2).tolist(),

@@ -1,5 +1,6 @@
 """Runs single blocks of a launch at about half of `run`'s speed, to learn their work and their footprint."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,7 @@ _LINE_WEIGHT = 2  # A line that goes through L1 costs an SM about as much as thi
 
 @dataclass(frozen=True)
 class Footprint:
-    """The cache lines that a block touches, sorted, and a mask of the sectors in each."""
+    """The cache lines that blocks touch, and a mask of the sectors in each."""
 
     lines: np.ndarray
     sectors: np.ndarray
@@ -58,28 +59,33 @@ class Survey:
     def count(self, block: int) -> int:
         """A block's instructions."""
         if block not in self.instructions:
-            self._run(block)
+            instructions, spent = self._observer.instructions, self.spent
+            self._run(range(block, block + 1))
+            self.instructions[block] = self._observer.instructions - instructions
+            self.work[block] = self.spent - spent
         return self.instructions[block]
 
     def footprint(self, block: int) -> Footprint:
-        self._observer.fill(is_tracing=1, taken_count=0, ages=[0] * SM_WARPS)
-        self._run(block)
-        self._observer.is_tracing = 0
-        places = self._taken[: self._observer.taken_count]
-        places = places[np.argsort(self._keys[places])]
-        footprint = Footprint(self._keys[places], self._masks[places], self._touched[places])
-        self._keys[places] = self._masks[places] = 0
-        return footprint
+        return next(self.footprints([range(block, block + 1)]))
 
-    def _run(self, block: int) -> None:
-        execution = self._execution.subset(np.array([block]), sms=1, journal=self._journal)
+    def footprints(self, stretches: Iterable[range]) -> Iterator[Footprint]:
+        """What all the blocks so far have touched, after each stretch."""
+        places = self._taken[: self._observer.taken_count]
+        self._keys[places] = self._masks[places] = 0
+        self._observer.fill(taken_count=0, ages=[0] * SM_WARPS)
+        for blocks in stretches:
+            self._observer.is_tracing = 1
+            self._run(blocks)
+            self._observer.is_tracing = 0
+            places = self._taken[: self._observer.taken_count]
+            yield Footprint(self._keys[places], self._masks[places], self._touched[places])
+
+    def _run(self, blocks: range) -> None:
+        execution = self._execution.subset(np.array(blocks), sms=1, journal=self._journal)
         execution.use_table(execution.executable.stepping_table)
         runner = Runner(execution, self._watch)
         self._observer.worker = runner.step_with(LIBRARY.address(survey_driver.step), self._observer)
-        instructions, spent = self._observer.instructions, self.spent
         runner.run()
         program = execution.executable.program
         if program.instructions[program.entry].role == Role.SETUP:  # The cycle model does not issue it.
-            self._observer.instructions -= execution.launch.block_warps
-        self.instructions.setdefault(block, self._observer.instructions - instructions)
-        self.work.setdefault(block, self.spent - spent)
+            self._observer.instructions -= execution.launch.block_warps * len(blocks)

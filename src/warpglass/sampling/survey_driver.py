@@ -20,7 +20,7 @@ from warpglass.timing.relief import Relief, rearrange
 from warpglass.timing.state import LINE_SHIFT, SM_WARPS, Line, Timed
 from warpglass.timing.textures import texel_lines
 
-TABLE_BITS = 19
+TABLE_BITS = 20
 MOST_LINES = 1 << (TABLE_BITS - 1)
 
 

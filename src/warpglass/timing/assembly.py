@@ -13,6 +13,7 @@ from warpglass.engine.state import Request
 from warpglass.native.structs import layout, offset_of, size_of, table_of, zeroed
 from warpglass.timing import last_level
 from warpglass.timing.async_state import Unit
+from warpglass.timing.figures import Coalescing, Figures, SharedRule
 from warpglass.timing.state import (
     DRAM_BANKS,
     LINE_BYTES,
@@ -24,14 +25,11 @@ from warpglass.timing.state import (
     SM_WARPS,
     Cache,
     Chip,
-    Coalescing,
-    Figures,
     Line,
     Mark,
     Passing,
     Pending,
     Server,
-    SharedRule,
     Sharing,
     Sm,
 )
@@ -89,6 +87,8 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "block_dispatch_clocks": device.block_dispatch_clocks / share,
         "dram_channels": channels,
         "slices_per_partition": slices,
+        "real_slices_per_partition": device.l2_slices // device.l2_partitions,
+        "real_slice_cost": SECTOR_BYTES / (device.l2_slice_bytes_per_clock * share),
         "slices_per_channel": ceil(device.l2_slices / device.dram_channels),
         # But an address that all SMs fight over is served by one unit, however few of them are simulated.
         "atomic_units": device.l2_slices,
@@ -140,11 +140,13 @@ class Assembly:
         self._give_each_sm(offset_of(Sm, "lines"), (events + 1) * MOST_LINES * size_of(Line))
         self._give_each_sm(offset_of(Sm, "unit"), size_of(Unit))
         self._give_each_sm(offset_of(Sm, "results"), 8 * scoreboard_size * SM_WARPS)
-        l1_bytes = device.l1_bytes - execution.occupancy.carveout_bytes
-        self._add_sm_cache("l1", l1_bytes // LINE_BYTES, device.l1_ways)
+        l1_bytes = device.l1_bytes - device.l1_reserved_bytes - execution.occupancy.carveout_bytes
+        self._add_sm_cache("l1", max(l1_bytes, 0) // LINE_BYTES, device.l1_ways)
         self._sms[:, (offset_of(Sm, "l1") + offset_of(Cache, "is_rough")) // 8] = True
         code_lines = device.instruction_cache_bytes // device.instruction_line_bytes
-        self._add_sm_cache("instructions", code_lines + device.instruction_prefetch_lines)
+        self._add_sm_cache(
+            "instructions", code_lines + device.instruction_prefetch_lines, device.instruction_cache_ways
+        )
         self._add_sm_cache("constants", device.constant_cache_bytes // device.constant_line_bytes)
         for name, level in device.caches.items():
             self._add_sm_cache(name, level.bytes // level.line_bytes, level.ways)
@@ -185,6 +187,7 @@ class Assembly:
             dies=dies,
             die_bytes=partition_bytes * device.l2_partitions,
             slices=self.slices,
+            real_slices=table_of(Server, device.l2_slices),
             channels=self.channels,
             atomic_units=self.atomic_units,
             link=self.link,

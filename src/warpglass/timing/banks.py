@@ -4,8 +4,9 @@ from warpglass.engine.masks import first_lanes, reach
 from warpglass.engine.state import NARROW, Request
 from warpglass.native.primitives import compiled, lowest_bit
 from warpglass.records.counters import Access
+from warpglass.timing.figures import SharedRule
 from warpglass.timing.patterns import bank_passes, least_passes
-from warpglass.timing.state import SharedRule, Thread
+from warpglass.timing.state import Thread
 
 _WORD_BYTES = 4
 _WIDEST = 16

@@ -19,7 +19,7 @@ def post(sm: Sm, kind: int, flight: Flight, time: int) -> Pending:
     event.sm = sm
     event.flight = flight
     event.lanes = 0
-    event.line_count = event.is_scalar = 0
+    event.line_count = event.is_scalar = event.is_weighed = 0
     event.tickets = tickets_of(flight)
     return event
 

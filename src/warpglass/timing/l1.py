@@ -16,8 +16,17 @@ from warpglass.timing.events import (
     note_written,
     post,
 )
+from warpglass.timing.figures import Coalescing, SharedRule
 from warpglass.timing.levels import further_constant_latency
-from warpglass.timing.patterns import bank_passes, coalesce, cover, lanes_per_pass, least_passes, tag_passes
+from warpglass.timing.patterns import (
+    bank_passes,
+    coalesce,
+    cover,
+    lanes_per_pass,
+    least_passes,
+    tag_passes,
+    weigh_copy,
+)
 from warpglass.timing.pipes import enter_pipe, enter_queue, is_queued
 from warpglass.timing.quads import quad_lines
 from warpglass.timing.relief import Relief, combine, rearrange
@@ -28,11 +37,9 @@ from warpglass.timing.state import (
     SECTORS,
     TRAFFIC_KINDS,
     Cache,
-    Coalescing,
     Flight,
     Kind,
     Line,
-    SharedRule,
     Sm,
     Thread,
     Timed,
@@ -175,6 +182,8 @@ def _find_global_lines(thread: Thread, timed: Timed, request: Request, lanes: in
     for index in range(count if request.access >= Access.ATOMIC else 0):
         if lines[index].weight > count_bits(lines[index].sectors):
             split_rounds(thread, addresses, lanes, lines[index])
+    for index in range(count if request.policy == Policy.COPY_PAST_L1 else 0):
+        weigh_copy(addresses, request.data, lanes, lines[index])
     may_pair = request.access == Access.LOAD and thread.figures.pairs_global_loads != 0
     group = lanes_per_pass(addresses, lanes, request.size, may_pair)
     if count == 1:
@@ -222,12 +231,15 @@ def _look_up(cache: Cache, line: int, part: Line, time: int) -> int:
 
 
 @compiled
-def _write_through(sm: Sm, part: Line) -> int:
-    """A store goes on to L2, and stays in L1 too if it fills its sectors. Returns the sectors that hit."""
+def _write_through(sm: Sm, part: Line, is_local: bool) -> int:
+    """A store goes on to L2. Returns the sectors that hit.
+
+    It stays in L1 too if it fills its sectors, or if they are local, so that only its own lanes read them.
+    """
     cache = sm.l1
     way = claim(cache, spread(part.line, cache.sets), part.line)
     masks = masks_of(cache, way)
-    if part.used == count_bits(part.sectors) * SECTOR_BYTES:
+    if is_local or part.used == count_bits(part.sectors) * SECTOR_BYTES:
         set_masks(cache, way, masks | part.sectors)
     return count_bits(masks & part.sectors)
 
@@ -274,7 +286,8 @@ def _access_cached(
     arrival = 0
     # A warp's loads return in order, so one behind a miss waits for it.
     is_uncached = timed.uncached_spaces >> space & 1 != 0
-    skips_l1 = is_deferred or is_uncached or request.policy == Policy.COPY_PAST_L1
+    is_weighed = request.policy == Policy.COPY_PAST_L1
+    skips_l1 = is_deferred or is_uncached or is_weighed
     cache = sm.texture if timed.has_texture_cache else sm.l1
     if timed.has_texture_cache and not skips_l1:
         count = split_sectors(lines, count)
@@ -282,10 +295,10 @@ def _access_cached(
     for index in range(count):
         part = lines[index]
         wanted = count_bits(part.sectors)
-        sectors += part.weight if request.access >= Access.ATOMIC else wanted
+        sectors += part.weight if request.access >= Access.ATOMIC or is_weighed else wanted
         used += part.used
         if request.access == Access.STORE and not is_uncached:
-            hits += _write_through(sm, part)
+            hits += _write_through(sm, part, space == Space.LOCAL)
         elif is_load and not skips_l1:
             there = _look_up(cache, sector_number(part) if timed.has_texture_cache else part.line, part, time)
             hits += wanted - count_bits(part.sectors)
@@ -317,6 +330,7 @@ def _access_cached(
         event = post(sm, Kind.ACCESS, flight, time)
         event.timed = timed
         event.access = request.access
+        event.is_weighed = int(is_weighed)
         event.lines = lines
         event.line_count = count
         event.left = left

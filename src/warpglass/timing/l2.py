@@ -25,13 +25,15 @@ from warpglass.timing.tags import draw, fetch_whole, prefetch_set, set_of, sprea
 _PREFETCHED_LINES = 8
 _LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. A mask adds a sector.
 _CHANCE_TURNS = 4
+_CHANCE_SECTORS = 64
 
 
 @compiled
 def _among(chip: Chip, line: int, count: int) -> int:
     """A line's place among `count` slices. Neighbouring lines take turns on those of one channel."""
     width = chip.figures.slices_per_channel
-    return (spread(line >> CHANNEL_SHIFT, count) * width + line % width) % count
+    row = line >> CHANNEL_SHIFT
+    return (spread(row, count) * width + (line + draw(row, 2)) % width) % count
 
 
 @compiled
@@ -42,7 +44,14 @@ def _visit(chip: Chip, partition: int, line: int, sectors: int, time: int) -> in
     slice_ = chip.slices[
         partition * figures.slices_per_partition + _among(chip, line, figures.slices_per_partition)
     ]
-    return serve(slice_, time, ((sectors + unit - 1) & -unit) * figures.slice_cost)
+    sectors = (sectors + unit - 1) & -unit
+    wait = serve(slice_, time, sectors * figures.slice_cost)
+    if figures.share < 1:  # A sample's few slices would hide one that all SMs crowd.
+        count = figures.real_slices_per_partition
+        real = chip.real_slices[partition * count + _among(chip, line, count)]
+        backlog = serve(real, time, sectors * figures.real_slice_cost)
+        wait = max(wait, backlog - int(_CHANCE_SECTORS * figures.real_slice_cost))
+    return wait
 
 
 @compiled
@@ -71,9 +80,10 @@ def _borrow(thread: Thread, event: Pending, line: int, sectors: int) -> int:
         if sharing.first_line <= line <= sharing.last_line:
             lot = draw(line, event.flight.slot.number // chip.run)
             if lot >= sharing.fetched:
-                thread.missed = thread.crossed = 0
                 far = figures.l2_far_latency if home_of(chip, line) != event.sm.partition else 0
-                arrival = event.time + (figures.dram_latency + far if lot < sharing.waited else 0)
+                thread.missed, thread.crossed = 0, sectors if far and lot < sharing.crossed else 0
+                arrival = event.time + (figures.l2_latency + far if thread.crossed else 0)
+                arrival = event.time + figures.dram_latency + far if lot < sharing.waited else arrival
                 part = lowest_bit(sectors) * SECTOR_BYTES // figures.dram_fetch_bytes
                 piece = (line * SECTORS + part) * figures.l2_partitions + event.sm.partition
                 return max(fetch_whole(chip.borrowed, piece, arrival), event.time + figures.l2_latency)
@@ -95,7 +105,7 @@ def prefetch_tags(chip: Chip, event: Pending) -> None:
 @compiled
 def _load(thread: Thread, event: Pending, part: Line) -> int:
     chip, figures, sm, time = thread.chip, thread.figures, event.sm, event.time
-    line, count = part.line, count_bits(part.sectors)
+    line, count = part.line, part.weight if event.is_weighed else count_bits(part.sectors)
     earliest = time + figures.l2_latency + receive(thread, sm, count, time)
     # A read joins one of the same sectors that is under way for its group of SMs.
     merged = chip.merged_reads[sm.group * MERGED_READS + spread(line, MERGED_READS)]

@@ -3,7 +3,7 @@
 from warpglass.engine.masks import first_lanes, reach
 from warpglass.engine.state import NARROW
 from warpglass.native.primitives import NEVER, compiled, count_bits, lowest_bit, skip
-from warpglass.native.structs import Ptr
+from warpglass.native.structs import U32, Ptr
 from warpglass.timing.state import LINE_BYTES, LINE_SHIFT, SECTOR_BYTES, SECTORS, Line, Thread
 from warpglass.timing.tags import spread
 
@@ -63,6 +63,22 @@ def cover(part: Line, line: int, start: int, length: int) -> None:
     part.weight = count_bits(part.sectors)
     part.rounds = 1
     part.has_mask = 0
+
+
+@compiled
+def weigh_copy(addresses: Ptr[int], targets: Ptr[U32], lanes: int, part: Line) -> None:
+    """A cp.async past L1 asks L2 once for each 32 bytes of shared memory that a line's data lands in."""
+    rest = count = 0
+    for lane in range(NARROW):
+        rest |= int(addresses[lane] >> LINE_SHIFT == part.line) << lane
+    rest &= lanes
+    while rest:
+        target, others = targets[lowest_bit(rest)] // SECTOR_BYTES, 0
+        for lane in range(NARROW):
+            others |= int(targets[lane] // SECTOR_BYTES != target) << lane
+        rest &= others
+        count += 1
+    part.weight = max(count, count_bits(part.sectors))
 
 
 @compiled

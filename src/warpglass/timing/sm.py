@@ -7,6 +7,7 @@ from warpglass.native.structs import CACHE_LINE, offset_of
 from warpglass.records.counters import Access
 from warpglass.timing.async_wake import absorb_async, wake_due
 from warpglass.timing.dual_issue import follow_issue
+from warpglass.timing.figures import Figures
 from warpglass.timing.issue import fetch, issue, place_of_warp, prepare, set_up
 from warpglass.timing.pipes import choose_warp
 from warpglass.timing.scoreboard import note_results
@@ -18,7 +19,6 @@ from warpglass.timing.state import (
     SCHEDULER_WARPS,
     SCHEDULERS,
     WARP_ROW,
-    Figures,
     Flight,
     Kind,
     Pending,

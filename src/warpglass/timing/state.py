@@ -8,6 +8,7 @@ from warpglass.native.structs import IN_PLACE, U8, U16, U32, Ptr, Struct, size_o
 from warpglass.records.counters import Access, Count, Index, Space, Stall, Total, Traffic
 from warpglass.records.execution import WaitCounter
 from warpglass.timing.async_state import Unit
+from warpglass.timing.figures import PIPES, Figures
 from warpglass.timing.trace_state import Issued, Placement, Plan, Recorder
 
 # The most that the model holds.
@@ -16,7 +17,6 @@ SCHEDULER_WARPS = 32
 SM_WARPS = 64
 WARP_ROW = 16  # A scheduler's warps are scanned so many at once.
 BLOCK_SLOTS = 64  # More than any GPU has, for supposing that small blocks were larger.
-PIPES = 16
 QUEUE = PIPES  # The memory-instruction queue, which a warp waits for as it does for a pipe.
 GLOBAL_QUEUE = PIPES + 1  # Global and local accesses have their own.
 NO_PIPE = PIPES + 2
@@ -40,107 +40,6 @@ DRAM_BANKS = 64  # Of a channel.
 CERTAIN = 1 << 16
 ACCESS_KINDS = len(Access)
 TRAFFIC_KINDS = len(Traffic)
-
-
-class SharedRule(Index):
-    PAIRED = auto()
-    SPLIT = auto()
-    WIDE = auto()
-    BROADCAST = auto()
-
-
-class Coalescing(Index):
-    SECTORS = auto()
-    LINES = auto()
-    SEGMENTS = auto()
-    ORDERED = auto()
-    QUADS = auto()
-
-
-class Figures(Struct):
-    """The device's figures, under their names in devices.schema, and those that follow from them."""
-
-    schedulers_per_sm: int
-    issue_interval: int
-    issue_width: int
-    rotates_warps: int
-    register_read_window: int
-    branch_latency: int
-    divergence_latency: int
-    barrier_latency: int
-    memory_queue_depth: int
-    memory_queue_interval: int
-    operand_read_latency: int
-    instruction_prefetch_lines: int
-    instruction_miss_latency: int
-    constant_line_bytes: int
-    constant_latency: int
-    constant_miss_latency: int
-    shared_latency: int
-    shared_banks: int
-    shared_rule: int
-    shared_pass_clocks: int
-    shared_replay_latency: int
-    coalescing: int
-    uncached_latency: int
-    texture_l2_line_bytes: int
-    cluster_latency: int
-    l1_latency: int
-    l1_tags_per_clock: int
-    l1_fill_bytes: int
-    l1_bytes_per_clock: int
-    l2_latency: int
-    l2_far_latency: int
-    l2_partitions: int
-    l2_atomic_clocks: float
-    last_level_latency: int
-    store_latency: int
-    dram_latency: int
-    dram_channels: int
-    dram_fetch_bytes: int
-    block_start_latency: int
-    block_dispatch_clocks: float
-    warp_start_clocks: int
-    scheduler_pass_clocks: int
-    address_replay_latency: int
-    shared_atomic_passes: int
-    pairs_global_loads: int
-    fence_latency: int
-    block_fence_latency: int
-    least_sleep_clocks: int
-    store_merging_clocks: int
-    write_header_flits: int
-    l2_access_bytes: int
-    l2_atomic_sector_clocks: float
-    l2_float_atomic_clocks: float
-    fills_partial_writes: int
-    favours_old_blocks: int
-
-    quantum: int
-    scheduler_warps: int
-    caches_global: int  # In L1.
-    is_uncached: int
-    has_levels: int  # Beyond the SM, that `l2` does not model.
-    issues_jointly: int  # Or in turns: `dual_issue` follows each issue.
-    scoreboard_size: int  # Entries for each warp.
-    store_window: int
-    slices_per_partition: int
-    slices_per_channel: int
-    atomic_units: int
-    read_groups: int
-    l2_dirty_ways: int
-    share: float  # Of the whole GPU, that is simulated.
-    # Clocks for which one sector holds a resource.
-    port_read_cost: float
-    port_write_cost: float
-    slice_cost: float
-    link_cost: float
-    dram_row_cost: float
-    dram_read_cost: float
-    dram_write_cost: float  # Between reads, with the turn of the bus.
-    dram_burst_clocks: int
-    all_channels: int  # The device's, of which a sample has only its share.
-    pipe_schedulers: Annotated[Ptr[int], PIPES]
 
 
 class Timed(Struct):
@@ -308,7 +207,7 @@ class Line(Struct):
     line: int
     sectors: U32  # Those that go to L2. None if the access only waits for a fill that is under way.
     used: U32  # Distinct bytes.
-    weight: U16  # The sectors that a store or an atomic sends, over all its rounds.
+    weight: U16  # Sectors that a store or an atomic sends, over all its rounds, or a cp.async asks for.
     rounds: U8
     has_mask: U8  # A store that does not fill its sectors.
     way: int  # The address of its tag in L1, or 0.
@@ -358,6 +257,7 @@ class Pending(Struct):
     line_count: U32
     tickets: U32
     is_scalar: U8
+    is_weighed: U8  # A load that asks for some sectors twice.
     lines: Ptr[Line]
     left: int  # When it has passed through L1, and its data has started through the SM's port.
     lanes: int  # Those whose data moves at the commit.
@@ -427,7 +327,8 @@ class Sharing(Struct):
     first_line: int
     last_line: int
     fetched: int  # The chance, out of CERTAIN, that a block fetches a line itself,
-    waited: int  # and that it waits for DRAM, whoever fetches it.
+    waited: int  # that it waits for DRAM, whoever fetches it,
+    crossed: int  # and that a far line has no copy in its own partition.
 
 
 class Mark(Struct):
@@ -463,6 +364,7 @@ class Chip(Struct):
     die_bytes: int
     last_level: Annotated[Cache, IN_PLACE]
     slices: Ptr[Server]
+    real_slices: Ptr[Server]  # In a sample: all that the GPU has, each slower by the share.
     channels: Ptr[Server]
     atomic_units: Ptr[Server]
     link: Server

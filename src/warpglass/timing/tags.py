@@ -91,8 +91,9 @@ def claim(cache: Cache, set_index: int, line: int) -> Ptr[int]:
     ways = cache.ways
     tags = skip(cache.rows, ROWS * ways * set_index)
     victim = _oldest(cache, tags, -1)
-    if cache.is_rough and ways > 2 and tags[victim & 0xFF] and draw(cache.uses, line) & 1:
-        victim = _oldest(cache, tags, victim)
+    if cache.is_rough and ways > 2 and victim >> 8 and draw(cache.uses, line) & 1:
+        spared, victim = victim, _oldest(cache, tags, victim)
+        tags[_LAST_USE * ways + (spared & 0xFF)] = 0  # Only once: a chase over 1.5 L1s always misses.
     found = skip(tags, victim & 0xFF)
     cache.evicted = found[0] - 1
     cache.evicted_masks = found[_MASKS * ways]

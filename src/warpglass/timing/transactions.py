@@ -6,8 +6,9 @@ from warpglass.native.primitives import compiled, lowest_bit, skip
 from warpglass.native.structs import Ptr
 from warpglass.records.counters import Access
 from warpglass.records.execution import Policy
+from warpglass.timing.figures import Coalescing
 from warpglass.timing.patterns import coalesce, cover
-from warpglass.timing.state import LINE_BYTES, LINE_SHIFT, SECTOR_BYTES, SECTORS, Coalescing, Line, Thread
+from warpglass.timing.state import LINE_BYTES, LINE_SHIFT, SECTOR_BYTES, SECTORS, Line, Thread
 from warpglass.timing.tags import VALID
 
 _HALF_WARP = NARROW // 2

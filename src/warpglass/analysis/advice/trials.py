@@ -26,6 +26,7 @@ BUDGET = Budget(
     opening=1_000_000,
     first_survey=300_000,
     wide_survey=2_000_000,
+    trace=0,
 )
 _MOST_COPIED_BYTES = 1 << 30
 _CLEAR = 1.3  # A gain this large is not the sample's error.

@@ -70,8 +70,9 @@ def _interpret_size(evidence: Evidence) -> Iterator[Figure | Plot]:
         raise Inconclusive(
             f"{_MOST_BYTES >> 10} KiB do not overflow L1, or its misses are no slower than hits"
         )
-    yield evidence.field("l1_bytes", squeezed + evidence.card.shared_bytes_per_sm)
-    listed = device.l1_bytes - occupancy(device, WARP, 0, preferred_carveout=0).carveout_bytes
+    yield evidence.field("l1_bytes", squeezed + evidence.card.shared_bytes_per_sm + device.l1_reserved_bytes)
+    least = occupancy(device, WARP, 0, preferred_carveout=0).carveout_bytes
+    listed = device.l1_bytes - device.l1_reserved_bytes - least
     yield Figure("L1 at the least carve-out", free, "bytes", listed, "l1_bytes")
     yield evidence.field("line_bytes", power_of_two(free / data["sparse"]))
     yield evidence.field("sector_bytes", power_of_two(_POINTER / (1 - data["unread"])))
