@@ -13,6 +13,8 @@ _FEWEST_LOOKS = 3
 _IRREGULAR = 0.05  # Standard deviation of the blocks' work, over its mean.
 _FEWEST_SMS = 2
 _FEWEST_WAVES = 3
+_GREEDY = 8  # Times the others' work.
+_FEW_EXCHANGES = 1.5  # For each block. One is a ticket or a count of finished blocks.
 _GOLDEN = 0.6180339887
 
 
@@ -27,6 +29,7 @@ class Budget:
     opening: int = 30_000_000  # For launches that cannot be sampled, and are simulated from their start.
     first_survey: int = 4_000_000
     wide_survey: int = 100_000_000
+    traced_lines: int = 1 << 19
     trace: int = 60_000_000  # For following a stretch of blocks until they have filled L2.
 
 
@@ -47,6 +50,8 @@ class Census:
     uncertainty: float  # Standard error of the mean, as a share of it.
     is_irregular: bool
     heaviest: int
+    is_queue: bool  # The first block emptied a work queue.
+    converses: bool  # What blocks do that answer each other through memory depends on how many are running.
 
 
 def spread_out(blocks: int, count: int) -> list[int]:
@@ -72,19 +77,26 @@ def take_census(execution: Execution, survey: Survey, budget: Budget) -> Census:
         work = np.array([survey.work[block] for block in seen])
     error = work.std() / work.mean() * ((1 - len(seen) / blocks) / len(seen)) ** 0.5
     instructions = float(np.mean([survey.instructions[block] for block in seen]))
+    first, *others = survey.work.values()
     return Census(
-        work.mean(), instructions, error, bool(is_irregular), max(survey.work, key=survey.work.__getitem__)
+        work.mean(),
+        instructions,
+        error,
+        bool(is_irregular),
+        heaviest=max(survey.work, key=survey.work.__getitem__),
+        is_queue=bool(survey.exchanges and others and first > _GREEDY * np.mean(others)),
+        converses=survey.exchanges > _FEW_EXCHANGES * len(survey.work),
     )
 
 
 def _look(survey: Survey, blocks: list[int], limit: int) -> list[int]:
-    seen: list[int] = []
-    for block in blocks:
-        if len(seen) >= _FEWEST_LOOKS and survey.spent > limit:
-            break
-        survey.count(block)
-        seen.append(block)
-    return seen
+    count = min(_FEWEST_LOOKS, len(blocks))
+    survey.count(blocks[:count])
+    while count < len(blocks) and survey.spent <= limit:
+        affordable = (limit - survey.spent) * len(survey.work) // max(survey.spent, 1)
+        count += min(affordable // 2 + 1, 4 * count)
+        survey.count(blocks[:count])
+    return blocks[:count]
 
 
 def make_plan(execution: Execution, census: Census, budget: Budget) -> Plan:

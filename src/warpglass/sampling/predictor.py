@@ -29,8 +29,6 @@ _ANCHORS = 4
 _BASE_UNCERTAINTY = 0.03  # Of any sample, against the full model.
 _BLIND_UNCERTAINTY = 0.25  # Of what is extrapolated with no knowledge of the blocks to come.
 _UNSEEN_END_UNCERTAINTY = 0.15  # Of the last wave.
-_GREEDY = 8  # A first block with this many times the others' work has emptied a work queue.
-_FEW_EXCHANGES = 1.5  # For each block. One is a ticket or a count of finished blocks.
 _QUIET_SECONDS = 2
 _SURVEY_SECONDS = 1.5
 _OPENING_WAVES = 4
@@ -53,6 +51,7 @@ class Predictor:
             library.load()
         self._started = time.monotonic()
         self._has_announced = False
+        self.census: Census | None = None  # Another prediction of the same launch can lend its own.
 
     def predict(self) -> Measurement:
         try:
@@ -84,17 +83,14 @@ class Predictor:
         blocks = execution.shape.blocks
         if self._execution.shape.cooperative:  # No block can run alone.
             return None
-        survey = Survey(self._execution, self._journal, self._quiet(), self._timetable.timed)
-        census = take_census(execution, survey, budget)
-        first, *others = survey.work.values()
-        if survey.exchanges and others and first > _GREEDY * np.mean(others):
-            return None
-        # What blocks do that answer each other through memory depends on how many others are running.
-        converses = survey.exchanges > _FEW_EXCHANGES * len(survey.work)
+        survey = Survey(
+            self._execution, self._journal, self._quiet(), budget.traced_lines, self._timetable.timed
+        )
+        census = self.census = self.census or take_census(execution, survey, budget)
         is_affordable = census.work * execution.launch.slot_count * _OPENING_WAVES < budget.opening
-        if census.work * blocks <= budget.whole or (converses and is_affordable):
+        if census.is_queue or census.work * blocks <= budget.whole or (census.converses and is_affordable):
             return None
-        if converses:
+        if census.converses:
             census = replace(census, uncertainty=max(census.uncertainty, _BLIND_UNCERTAINTY))
         anchors = spread_out(blocks, _ANCHORS if census.work * _ANCHORS * 4 < budget.first_survey else 1)
         self._journal.undo()
@@ -179,7 +175,8 @@ def size_estimator(execution: Execution) -> Callable[[], int | None]:
         try:
             survey = Survey(execution, journal, Watch(timeout=_SURVEY_SECONDS, output=lambda text: None))
             clusters = execution.by_cluster().shape.blocks
-            return survey.count(clusters // 2) * clusters
+            survey.count([clusters // 2])
+            return survey.instructions[clusters // 2] * clusters
         except Error:  # It takes too long, or needs other blocks.
             return None
         finally:

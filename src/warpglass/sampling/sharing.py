@@ -16,11 +16,11 @@ from warpglass.engine.launch import Execution
 from warpglass.engine.memory import Allocation
 from warpglass.native.structs import table_of
 from warpglass.sampling.survey import Footprint, Survey
-from warpglass.sampling.survey_driver import MOST_LINES
 from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, LINE_SHIFT, SECTOR_BYTES, Sharing
 
 _WORTH_MODELLING = 0.97
 _STRETCHES, _LAST_STRETCHES = 16, 3  # Of a trace, and those that give its final rate.
+_UNCOPIED = 3 / 8  # Such a line takes 1.5 of its two places if it is read, and one if it is written.
 _WELL_AHEAD = 100  # Instructions of one warp, which take about as long as DRAM does.
 
 
@@ -79,9 +79,8 @@ def measure_sharing(
     if revisited:
         room = capacity * sum(use.size for use in revisited) / sum(use.size for use in uses)
         held = min(room / sum(use.allocation.size for use in revisited), 1)
-    filling = max(round(capacity / max(streamed, 1)), 1)
     is_shared = revisited or any(use.fresh(in_reach) < _WORTH_MODELLING * use.fresh(in_run) for use in uses)
-    traced = _trace(execution, survey, capacity, filling, traceable) if is_shared else None
+    traced = _trace(execution, survey, uses, capacity, streamed, traceable) if is_shared else None
     alone = None if traced is None else _in_runs(execution, survey, anchors, run)
     rows = []
     for use in uses:
@@ -124,24 +123,31 @@ def _in_runs(execution: Execution, survey: Survey, anchors: Sequence[int], run: 
 
 
 def _trace(
-    execution: Execution, survey: Survey, capacity: float, filling: int, traceable: int
+    execution: Execution,
+    survey: Survey,
+    uses: Sequence[_Use],
+    capacity: float,
+    streamed: float,
+    traceable: int,
 ) -> np.ndarray | None:
-    """The bytes of each allocation that a block fetches. About `filling` blocks are expected to fill L2.
+    """The bytes of each allocation that a block fetches, which in all are expected to be `streamed`.
 
-    Once they have, a block fetches what none of them touched. None if that would take too long.
+    Once a stretch has filled L2, a block fetches what none of it touched. None if that would take too long.
     """
-    blocks = execution.shape.blocks
+    blocks, filling = execution.shape.blocks, max(round(capacity / max(streamed, 1)), 1)
     if min(filling, blocks) > traceable:
         return None
     step, end = -(-min(filling, blocks) // _STRETCHES), min(blocks, traceable)
     stretches = [range(start, min(start + step, end)) for start in range(0, end, step)]
     counts, sizes = [0], [np.zeros(1)]
     for stretch, seen in zip(stretches, survey.footprints(stretches), strict=True):
-        if len(seen.lines) == MOST_LINES:
+        if len(seen.lines) == survey.most_lines:
             break
         counts.append(stretch.stop)
         sizes.append(_bytes_by_allocation(execution, seen.lines, seen.sectors))
-        if sizes[-1].sum() >= capacity:
+        # `capacity` allows for a copy in each partition, which lines that one block touches mostly lack.
+        unshared = sum(sizes[-1][use.index] ** 2 / (use.size * stretch.stop) for use in uses)
+        if sizes[-1].sum() - _UNCOPIED * unshared * (execution.device.l2_partitions - 1) >= capacity:
             break
     if len(counts) <= _LAST_STRETCHES:
         return None

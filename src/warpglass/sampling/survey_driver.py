@@ -9,7 +9,7 @@ from warpglass.engine.journal import save_pages
 from warpglass.engine.run_driver import Worker
 from warpglass.engine.state import INSTRUCTION_SIZE, NARROW, WIDEST, Box, Instruction, Request
 from warpglass.engine.texture_state import TAPS
-from warpglass.native.primitives import compiled, entry_point
+from warpglass.native.primitives import compiled, entry_point, skip
 from warpglass.native.structs import Ptr, Struct
 from warpglass.records.asynchronous import Route
 from warpglass.records.counters import Access, Space
@@ -20,19 +20,22 @@ from warpglass.timing.relief import Relief, rearrange
 from warpglass.timing.state import LINE_SHIFT, SM_WARPS, Line, Timed
 from warpglass.timing.textures import texel_lines
 
-TABLE_BITS = 20
-MOST_LINES = 1 << (TABLE_BITS - 1)
+
+class Tally(Struct):
+    instructions: int
+    lines: int
 
 
 class Observer(Struct):
     worker: Worker
     handlers: Ptr[Instruction]
     timed: Ptr[Timed]  # If given, for the reliefs of a what-if run.
-    instructions: int
-    lines_requested: int
+    tally: Ptr[Tally]  # It moves on with each block, or cluster.
+    cluster: int
     exchanges: int
     is_tracing: int
     # A hash table of lines and their sectors, and the places in it that are taken.
+    most_lines: int  # Half its size.
     keys: Ptr[int]
     masks: Ptr[int]
     touched: Ptr[int]  # The fewest instructions that any warp had behind it when it touched the line.
@@ -46,17 +49,17 @@ class Observer(Struct):
 
 @compiled
 def _trace(observer: Observer, part: Line) -> None:
-    place = (part.line * 0x9E3779B1 >> 12) & ((1 << TABLE_BITS) - 1)
+    place = (part.line * 0x9E3779B1 >> 12) & (2 * observer.most_lines - 1)
     while observer.keys[place] != part.line:
         if not observer.keys[place]:
-            if observer.taken_count == MOST_LINES:
+            if observer.taken_count == observer.most_lines:
                 return
             observer.keys[place] = part.line
             observer.touched[place] = observer.age
             observer.taken[observer.taken_count] = place
             observer.taken_count += 1
         else:
-            place = (place + 1) & ((1 << TABLE_BITS) - 1)
+            place = (place + 1) & (2 * observer.most_lines - 1)
     observer.masks[place] |= part.sectors
     observer.touched[place] = min(observer.touched[place], observer.age)
 
@@ -77,7 +80,7 @@ def _observe(observer: Observer, request: Request, relief: int) -> None:
     else:
         count = coalesce_loosely(request.values, lanes, request.size, observer.lines)
     for index in range(count):
-        observer.lines_requested += 1
+        observer.tally[0].lines += 1
         if observer.is_tracing:
             _trace(observer, observer.lines[index])
 
@@ -87,7 +90,7 @@ def _observe_box(observer: Observer, box: Box) -> None:
     for row in range(0 if box.route == Route.BETWEEN_BLOCKS else box.rows):
         place_row(box, row)
         for line in range(box.far >> LINE_SHIFT, ((box.far + box.length - 1) >> LINE_SHIFT) + 1):
-            observer.lines_requested += int(box.length > 0)
+            observer.tally[0].lines += int(box.length > 0)
             if observer.is_tracing and box.length and box.route != Route.TO_L2:
                 cover(observer.lines[0], line, box.far, box.length)
                 _trace(observer, observer.lines[0])
@@ -98,12 +101,15 @@ def step(observer: Observer) -> int:
     """Runs the worker's warp up to its next event other than a memory access."""
     context, warp = observer.worker.context, observer.worker.warp
     request = context.request
+    if warp.block.number // context.launch.cluster_blocks != observer.cluster:
+        observer.cluster = warp.block.number // context.launch.cluster_blocks
+        observer.tally = skip(observer.tally, 1)
     own = (warp.block.rank * context.launch.block_warps + warp.index) % SM_WARPS
     while context.budget >= 0:
         index = (warp.pc - context.launch.program) // INSTRUCTION_SIZE
         handler = observer.handlers[index].entry
         event = run_alone(handler, warp, context)
-        observer.instructions += 1
+        observer.tally[0].instructions += 1
         observer.age = observer.ages[own] = observer.ages[own] + 1
         if request.is_described:
             request.is_described = 0

@@ -162,6 +162,7 @@ class Simulator(Driver):
             figures=self._chip.figures,
             index=len(self._threads),
             timed=self._tables[-1],
+            usual=self._timetable.timed,
             first_divergence=[NEVER],
             is_supposing=self._timetable.stand_ins is not None,
         )

@@ -56,7 +56,11 @@ def after_issue(thread: Thread, sm: Sm, scheduler: Scheduler, timed: Timed, posi
     # An SM has room for only so many events in each clock, so an instruction that posts one takes its slot.
     is_free = timed.relief == Relief.FREE and sm.event_count == thread.events_before
     flight = sm.flights[position * thread.figures.schedulers_per_sm + scheduler.index]
-    if thread.is_standing_in:
+    if not thread.is_standing_in:
+        # Another host thread may read an event's row while this one has a stand-in in its place.
+        for index in range(thread.events_before, sm.event_count):
+            sm.events[index].timed = view(Timed, timed.address - thread.timed.address + thread.usual.address)
+    else:
         copy_bytes(timed.address, thread.own_row.address, _ROW_BYTES)
         for index in range(thread.events_before, sm.event_count):
             event = sm.events[index]

@@ -400,6 +400,7 @@ class Thread(Struct):
     asleep_until: int
     # For what-if runs.
     is_supposing: int
+    usual: Ptr[Timed]  # The rows of `timed`, in a table that no stand-in enters.
     is_standing_in: int
     events_before: int
     own_row: Annotated[Timed, IN_PLACE]

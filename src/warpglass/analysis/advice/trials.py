@@ -11,7 +11,7 @@ from warpglass.engine.launch import Execution
 from warpglass.errors import Error
 from warpglass.records.counters import Count, Measurement
 from warpglass.records.launch import Watch
-from warpglass.sampling.plan import Budget
+from warpglass.sampling.plan import Budget, Census
 from warpglass.sampling.predictor import Predictor
 from warpglass.timing.assembly import WarmCaches
 from warpglass.timing.schedule import Timetable
@@ -26,6 +26,7 @@ BUDGET = Budget(
     opening=1_000_000,
     first_survey=300_000,
     wide_survey=2_000_000,
+    traced_lines=1 << 16,
     trace=0,
 )
 _MOST_COPIED_BYTES = 1 << 30
@@ -50,6 +51,7 @@ class Trials:
         self._journal: Journal | None = None
         self._is_repeatable = True
         self._unchanged: float | None = None
+        self._census: Census | None = None
 
     def follow(self, watch: Watch) -> Watch:
         """Journals the launch's stores. Returns the watch that it must run under."""
@@ -109,7 +111,9 @@ class Trials:
                 journal.undo()
             cycles = simulator.measurement().cycles
         else:
-            cycles = Predictor(execution, timetable, watch, BUDGET).predict().cycles
+            predictor = Predictor(execution, timetable, watch, BUDGET)
+            predictor.census = self._census
+            cycles, self._census = predictor.predict().cycles, predictor.census
         share = execution.device.sm_count / real.sm_count
         fixed = min(real.launch_overhead_clocks + _RAMP_ROUND_TRIPS * real.dram_latency, cycles)
         return max(fixed + (cycles - fixed) * share, real.launch_overhead_clocks + supposition.least_cycles)
