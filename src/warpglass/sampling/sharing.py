@@ -20,7 +20,6 @@ from warpglass.timing.state import CERTAIN, CHANNEL_SHIFT, LINE_SHIFT, SECTOR_BY
 
 _WORTH_MODELLING = 0.97
 _STRETCHES, _LAST_STRETCHES = 16, 3  # Of a trace, and those that give its final rate.
-_UNCOPIED = 3 / 8  # Such a line takes 1.5 of its two places if it is read, and one if it is written.
 _WELL_AHEAD = 100  # Instructions of one warp, which take about as long as DRAM does.
 
 
@@ -80,7 +79,7 @@ def measure_sharing(
         room = capacity * sum(use.size for use in revisited) / sum(use.size for use in uses)
         held = min(room / sum(use.allocation.size for use in revisited), 1)
     is_shared = revisited or any(use.fresh(in_reach) < _WORTH_MODELLING * use.fresh(in_run) for use in uses)
-    traced = _trace(execution, survey, uses, capacity, streamed, traceable) if is_shared else None
+    traced = _trace(execution, survey, capacity, streamed, traceable) if is_shared else None
     alone = None if traced is None else _in_runs(execution, survey, anchors, run)
     rows = []
     for use in uses:
@@ -123,12 +122,7 @@ def _in_runs(execution: Execution, survey: Survey, anchors: Sequence[int], run: 
 
 
 def _trace(
-    execution: Execution,
-    survey: Survey,
-    uses: Sequence[_Use],
-    capacity: float,
-    streamed: float,
-    traceable: int,
+    execution: Execution, survey: Survey, capacity: float, streamed: float, traceable: int
 ) -> np.ndarray | None:
     """The bytes of each allocation that a block fetches, which in all are expected to be `streamed`.
 
@@ -145,9 +139,7 @@ def _trace(
             break
         counts.append(stretch.stop)
         sizes.append(_bytes_by_allocation(execution, seen.lines, seen.sectors))
-        # `capacity` allows for a copy in each partition, which lines that one block touches mostly lack.
-        unshared = sum(sizes[-1][use.index] ** 2 / (use.size * stretch.stop) for use in uses)
-        if sizes[-1].sum() - _UNCOPIED * unshared * (execution.device.l2_partitions - 1) >= capacity:
+        if sizes[-1].sum() >= capacity:
             break
     if len(counts) <= _LAST_STRETCHES:
         return None

@@ -25,7 +25,7 @@ from warpglass.timing.tags import draw, fetch_whole, prefetch_set, set_of, sprea
 _PREFETCHED_LINES = 8
 _LEAST_LINK_SECTORS = 1.5  # What any packet takes of the link between partitions. A mask adds a sector.
 _CHANCE_TURNS = 4
-_CHANCE_SECTORS = 64
+_CHANCE_SECTORS = 256
 
 
 @compiled
@@ -80,7 +80,8 @@ def _borrow(thread: Thread, event: Pending, line: int, sectors: int) -> int:
         if sharing.first_line <= line <= sharing.last_line:
             lot = draw(line, event.flight.slot.number // chip.run)
             if lot >= sharing.fetched:
-                far = figures.l2_far_latency if home_of(chip, line) != event.sm.partition else 0
+                is_far = event.access == Access.LOAD and home_of(chip, line) != event.sm.partition
+                far = figures.l2_far_latency if is_far else 0  # Writes add their own way there.
                 thread.missed, thread.crossed = 0, sectors if far and lot < sharing.crossed else 0
                 arrival = event.time + (figures.l2_latency + far if thread.crossed else 0)
                 arrival = event.time + figures.dram_latency + far if lot < sharing.waited else arrival
