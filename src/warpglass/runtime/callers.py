@@ -21,7 +21,8 @@ _LIBRARIES = (
     str(Path(__file__).parents[1]),
     "<",
 )
-_FIXED_ADDRESS = b"\2\0"  # An ELF's type, if it is not position-independent.
+_AT_ENTRY = 9  # From <elf.h>.
+_ENTRY_FIELD = slice(24, 32)  # Of an ELF's header.
 
 
 class _Row(NamedTuple):
@@ -57,16 +58,11 @@ class Callers:
         return partial(self._in_program, process.get(self._buffer, f"{count}Q"))
 
     def _meet(self, process: Process) -> None:
-        folder = Path(f"/proc/{process.thread}")
         self._buffer = process.invoke("malloc", 8 * _DEEPEST)
         self._backtrace = process.invoke("dlsym", 0, process.string("backtrace"))
-        self._executable, name = (folder / "exe").read_bytes(), os.readlink(os.fsencode(folder / "exe"))
-        starts = [
-            row.partition(b"-")[0]
-            for row in (folder / "maps").read_bytes().splitlines()
-            if row.endswith(name)
-        ]
-        self._base = int(starts[0], 16) if starts and self._executable[16:18] != _FIXED_ADDRESS else 0
+        self._executable = Path(f"/proc/{process.thread}/exe").read_bytes()
+        entry = process.invoke(process.invoke("dlsym", 0, process.string("getauxval")), _AT_ENTRY)
+        self._base = entry - int.from_bytes(self._executable[_ENTRY_FIELD], "little")
 
     def _in_program(self, returns: Sequence[int], action: str) -> Place:
         """The innermost call outside headers; or if a header's code was inlined, the line before it."""
