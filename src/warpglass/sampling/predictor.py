@@ -25,7 +25,7 @@ from warpglass.timing.schedule import Timetable
 from warpglass.timing.simulator import LIBRARY as MODEL_LIBRARY
 from warpglass.timing.simulator import Simulator
 
-_ANCHORS = 4
+_ANCHORS, _IRREGULAR_ANCHORS = 4, 32  # Blocks whose footprints are compared with their neighbours'.
 _BASE_UNCERTAINTY = 0.03  # Of any sample, against the full model.
 _BLIND_UNCERTAINTY = 0.25  # Of what is extrapolated with no knowledge of the blocks to come.
 _UNSEEN_END_UNCERTAINTY = 0.15  # Of the last wave.
@@ -92,7 +92,8 @@ class Predictor:
             return None
         if census.converses:
             census = replace(census, uncertainty=max(census.uncertainty, _BLIND_UNCERTAINTY))
-        anchors = spread_out(blocks, _ANCHORS if census.work * _ANCHORS * 4 < budget.first_survey else 1)
+        affordable = max(int(budget.first_survey / census.work / 4), 1)  # Each has up to three neighbours.
+        anchors = spread_out(blocks, min(_IRREGULAR_ANCHORS if census.is_irregular else _ANCHORS, affordable))
         self._journal.undo()
         plan = make_plan(execution, census, budget)
         sharing, own_rows = measure_sharing(

@@ -61,9 +61,9 @@ def measure_sharing(
     # What SMs of both partitions read is held in both.
     capacity = max(device.l2_bytes / (device.l2_partitions * device.l2_dies), device.last_level_bytes)
     resident = execution.launch.slot_count
-    together, in_run = (
+    together, abreast, in_run = (
         [min(max(span / stride, 1), count) for stride, count in zip(strides, grid, strict=True)]
-        for span in (resident, run)
+        for span in (resident, min(resident, device.sm_count), run)
     )
     # Reuse reaches beyond one wave only if what streams through L2 in between fits.
     streamed = sum(use.size * use.fresh(together) for use in uses)
@@ -88,14 +88,15 @@ def measure_sharing(
         # What the blocks of a run share, the sample shows by itself.
         shown = use.fresh(in_run) if alone is None else alone[use.index] / use.size
         if fetched < _WORTH_MODELLING * shown:
-            # Blocks that run together share one fetch, but all of them wait for it.
-            waited = min(fetched / use.fresh(together), 1) * use.unannounced(together)
-            rows.append((use.allocation, fetched / shown, waited))
+            # Blocks that start abreast share one fetch, but all wait for it. Later ones on each SM lag.
+            waited = min(fetched / use.fresh(abreast), 1)
+            rows.append((use.allocation, fetched / shown, waited, use.unannounced(together)))
     table = table_of(Sharing, len(rows))
-    for row, (allocation, fetched, waited) in zip(table, rows, strict=True):
+    for row, (allocation, fetched, waited, unannounced) in zip(table, rows, strict=True):
         start = execution.memory.cache_address(allocation)
         row["first_line"], row["last_line"] = start >> LINE_SHIFT, (start + allocation.size - 1) >> LINE_SHIFT
-        row["fetched"], row["waited"] = fetched * CERTAIN, waited * CERTAIN
+        row["fetched"], row["waited"] = fetched * CERTAIN, waited * unannounced * CERTAIN
+        row["leaders_waited"] = unannounced * CERTAIN
         # Each partition needs a copy, unless all the blocks that share a line are in the other.
         row["crossed"] = 2 * fetched * (1 - 0.5 ** (1 / max(fetched, 1 / CERTAIN))) * CERTAIN
     opened, by_sample = (

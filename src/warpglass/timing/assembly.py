@@ -36,6 +36,7 @@ from warpglass.timing.state import (
 from warpglass.timing.tags import ROWS
 
 _SMALL_CACHE_WAYS = 4
+_SAMPLE_L2_WAYS = 64
 _EVENTS_PER_ISSUE = 2  # A generic access whose lanes are partly local.
 _MOST_MARKS = 1 << 20
 
@@ -58,6 +59,11 @@ class Portion:
     sharing: np.ndarray = field(default_factory=lambda: table_of(Sharing, 0))
     run: int = 1
     own_rows: float = 1  # The share of its openings of DRAM rows that other blocks do not spare it.
+
+
+def _l2_ways(device: Device, share: float) -> int:
+    """A sample's lines have gaps, so they fill sets unevenly. Larger sets keep them from overflowing early."""
+    return device.l2_ways if share == 1 or device.l2_is_hashed else max(device.l2_ways, _SAMPLE_L2_WAYS)
 
 
 def figures_of(device: Device, share: float) -> dict[str, float]:
@@ -98,7 +104,7 @@ def figures_of(device: Device, share: float) -> dict[str, float]:
         "fence_latency": device.fence_latency or device.l2_latency,
         "block_fence_latency": device.block_fence_latency or device.l1_latency,
         "read_groups": ceil(device.read_merging_groups * share / device.l2_partitions) * device.l2_partitions,
-        "l2_dirty_ways": max(round(device.l2_ways * device.l2_dirty_share), 1),
+        "l2_dirty_ways": max(round(_l2_ways(device, share) * device.l2_dirty_share), 1),
         "link_cost": SECTOR_BYTES / (slice_bytes * slices * device.l2_partitions * device.l2_link_share),
         "dram_row_cost": device.dram_row_opening_bytes / channel_bytes,
         "port_read_cost": SECTOR_BYTES / device.sm_read_bytes_per_clock,
@@ -157,9 +163,10 @@ class Assembly:
         self.partitions = table_of(Cache, device.l2_partitions)
         l2_line_bytes = device.texture_l2_line_bytes if figures["is_uncached"] else LINE_BYTES
         whole_sets = device.l2_bytes // l2_line_bytes // device.l2_ways // device.l2_partitions
+        ways = _l2_ways(device, portion.share)
         dies = device.l2_dies if portion.share == 1 else 1  # A sample is smaller than one die.
-        sets = max(round(whole_sets * portion.share / dies), 1)
-        partition_bytes = 8 * ROWS * device.l2_ways * sets
+        sets = max(round(whole_sets * device.l2_ways / ways * portion.share / dies), 1)
+        partition_bytes = 8 * ROWS * ways * sets
         if warm.rows is None:
             warm.rows = zeroed(
                 partition_bytes * device.l2_partitions * dies, is_dense=launch.blocks >= device.sm_count
@@ -167,7 +174,7 @@ class Assembly:
         self.partitions["rows"] = warm.rows.ctypes.data + partition_bytes * np.arange(device.l2_partitions)
         for name, value in (
             ("sets", sets),
-            ("ways", device.l2_ways),
+            ("ways", ways),
             ("is_hashed", device.l2_is_hashed),
             ("uses", warm.uses),
             ("origin", warm.clock),

@@ -78,13 +78,15 @@ def _borrow(thread: Thread, event: Pending, line: int, sectors: int) -> int:
     for index in range(chip.sharing_count):
         sharing = chip.sharing[index]
         if sharing.first_line <= line <= sharing.last_line:
-            lot = draw(line, event.flight.slot.number // chip.run)
+            block = event.flight.slot.number
+            lot = draw(line, block // chip.run)
             if lot >= sharing.fetched:
                 is_far = event.access == Access.LOAD and home_of(chip, line) != event.sm.partition
                 far = figures.l2_far_latency if is_far else 0  # Writes add their own way there.
                 thread.missed, thread.crossed = 0, sectors if far and lot < sharing.crossed else 0
                 arrival = event.time + (figures.l2_latency + far if thread.crossed else 0)
-                arrival = event.time + figures.dram_latency + far if lot < sharing.waited else arrival
+                waited = sharing.leaders_waited if block < chip.sm_count else sharing.waited
+                arrival = event.time + figures.dram_latency + far if lot < waited else arrival
                 part = lowest_bit(sectors) * SECTOR_BYTES // figures.dram_fetch_bytes
                 piece = (line * SECTORS + part) * figures.l2_partitions + event.sm.partition
                 return max(fetch_whole(chip.borrowed, piece, arrival), event.time + figures.l2_latency)

@@ -329,6 +329,7 @@ class Sharing(Struct):
     fetched: int  # The chance, out of CERTAIN, that a block fetches a line itself,
     waited: int  # that it waits for DRAM, whoever fetches it,
     crossed: int  # and that a far line has no copy in its own partition.
+    leaders_waited: int  # As `waited`, for each SM's first block, which has none ahead to fetch for it.
 
 
 class Mark(Struct):
