@@ -62,7 +62,7 @@ class Portion:
 
 
 def _l2_ways(device: Device, share: float) -> int:
-    """A sample's lines have gaps, so they fill sets unevenly. Larger sets keep them from overflowing early."""
+    """A sample's lines have gaps, so they fill sets unevenly. Larger sets overflow less early."""
     return device.l2_ways if share == 1 or device.l2_is_hashed else max(device.l2_ways, _SAMPLE_L2_WAYS)
 
 
