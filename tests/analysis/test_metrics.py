@@ -84,7 +84,7 @@ def test_shared_memory_of_a_launch():
     metrics = profile_of([Row("EXIT", 1, 1)], shared=4096, dynamic=100).metrics
     assert metrics["launch__shared_mem_per_block"] == 4096 + 100 + 1024
     assert metrics["launch__shared_mem_per_block_allocated"] == 41 * 128
-    assert metrics["launch__shared_mem_config_size"] == 64 * 1024  # The least that holds 8 blocks.
+    assert metrics["launch__shared_mem_config_size"] == 100 * 1024  # The least that holds twice 8 blocks.
     assert metrics["launch__occupancy_limit_shared_mem"] == 12
 
 

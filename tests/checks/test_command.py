@@ -1,6 +1,7 @@
 """`warpglass check` on whole programs, scripts and single launches."""
 
 import json
+import resource
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,16 @@ def check(case, *options):
     return warpglass("check", "host_bugs.cu", *options, "--", case, cwd=HERE)
 
 
-def test_one_pass_finds_every_bug_of_a_program(tmp_path):
+@pytest.fixture
+def largest_stack():
+    """With no limit, Linux maps libraries below the program and not above it."""
+    limits = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (limits[1], limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_STACK, limits)
+
+
+def test_one_pass_finds_every_bug_of_a_program(tmp_path, largest_stack):
     result = check("all", "--json", tmp_path / "found.json", "--sarif", tmp_path / "found.sarif")
     assert result.returncode == 1
     found = json.loads((tmp_path / "found.json").read_text())["findings"]

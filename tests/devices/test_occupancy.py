@@ -9,6 +9,7 @@ import pytest
 from warpglass.devices.catalogue import boards, load
 from warpglass.devices.occupancy import occupancy
 from warpglass.errors import LaunchError
+from warpglass.recording import files
 from warpglass.toolchain import wheels
 
 KIB = 1024
@@ -114,8 +115,8 @@ def test_limiter(arguments, blocks, limiter):
 @pytest.mark.parametrize(
     ("name", "shared", "preferred", "kib"),
     [
-        ("h100", 0, None, 8),  # 8 blocks of the driver's 1 KiB.
-        ("h100", 8 * KIB, None, 100),  # 8 blocks of 9 KiB.
+        ("a100", 0, None, 8),  # 8 blocks of the driver's 1 KiB.
+        ("a100", 8 * KIB, None, 100),  # 8 blocks of 9 KiB.
         ("h100", 0, 50, 132),  # Half of 228, rounded up.
         ("h100", 40 * KIB, 0, 64),  # One block must fit.
         ("t4", 0, None, 32),
@@ -123,6 +124,19 @@ def test_limiter(arguments, blocks, limiter):
 )
 def test_carveout(name, shared, preferred, kib):
     assert occupancy(load(name), 256, 32, shared, preferred_carveout=preferred).carveout_bytes == kib * KIB
+
+
+def test_the_default_carveout_is_what_an_h100s_driver_chose():
+    (recording,) = files.read_all([Path(__file__).parents[2] / "recordings"]).values()
+    passes = [(entry.result or {}).get("metrics", {}) for entry in recording.entries]
+    launches = [each for each in passes if "launch__shared_mem_config_size" in each]
+    assert len(launches) > 400
+    for each in launches:
+        shared = each["launch__shared_mem_per_block"] - each["launch__shared_mem_per_block_driver"]
+        fit = occupancy(
+            load("h100"), each["launch__block_size"], each["launch__registers_per_thread"], shared
+        )
+        assert fit.carveout_bytes == each["launch__shared_mem_config_size"]
 
 
 def test_numpy_integers_do_not_overflow():

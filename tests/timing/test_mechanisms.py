@@ -36,6 +36,13 @@ __global__ void fill_pairs(volatile float* out) { out[INDEX * 2] = 1; out[INDEX 
 __global__ void read_same(float* out, const float* in) {
   for (int at = threadIdx.x; at < 8192; at += 256) if (in[at] == -1) *out = 1;
 }
+__global__ void read_back_local(float* out, const int* places) {
+  float mine[64];
+  if (threadIdx.x % 2) {
+    mine[places[0]] = threadIdx.x;
+    out[threadIdx.x] = mine[places[1]];
+  }
+}
 __global__ void count(int* bins, const int* bin) { atomicAdd(bins + bin[threadIdx.x], 1); }
 __global__ void chase(void** at, int steps, long long* out) {
   long long start;
@@ -92,8 +99,12 @@ def test_a_chase_takes_the_latency_of_the_level_that_holds_it(kernel, kib, clock
 
 def test_l1_keeps_some_of_a_ring_that_is_slightly_too_large(kernel):
     # Five lines for each set of four. After a miss the next line is still there half of the time, so
-    # two loads in three miss, where true LRU would miss them all. The carve-out leaves 112 KiB.
-    assert chase(kernel("chase", l2_bytes=1 << 20), 140) == pytest.approx((2 * 200 + 30) / 3, rel=0.05)
+    # two loads in three miss, where true LRU would miss them all. The carve-out and reserve leave 105 KiB.
+    assert chase(kernel("chase", l2_bytes=1 << 20), 131) == pytest.approx((2 * 200 + 30) / 3, rel=0.05)
+
+
+def test_l1_keeps_nothing_of_a_ring_that_is_half_as_large_again(kernel):
+    assert chase(kernel("chase", l2_bytes=1 << 20), 158) == pytest.approx(200, abs=1)
 
 
 def test_half_of_all_lines_are_in_the_far_partition(kernel):
@@ -132,6 +143,11 @@ def test_partly_written_sectors_are_read_before_they_are_written_back(kernel):
     whole, part = (stream(kernel(name)).metrics for name in ("fill", "fill_part"))
     assert whole["dram__bytes_read.sum"] == 0
     assert part["dram__bytes_read.sum"] == part["dram__bytes_write.sum"] == whole["dram__bytes_write.sum"]
+
+
+def test_a_local_store_stays_in_l1_although_it_fills_no_sector(kernel):
+    profile = kernel("read_back_local").profile(1, 32, (np.zeros(32, np.float32), np.zeros(2, np.int32)))
+    assert profile.metrics["lts__t_sectors_srcunit_tex_op_read.sum"] == 1  # For `places`.
 
 
 @pytest.mark.parametrize("share", [1, 0.5])

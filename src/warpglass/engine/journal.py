@@ -75,6 +75,6 @@ class Journal:
 
 
 def _copy_pages(target: np.ndarray, source: np.ndarray, flags: np.ndarray) -> None:
-    edges = np.flatnonzero(np.diff(flags, prepend=0, append=0)) * _PAGE_BYTES
+    edges = np.flatnonzero(np.diff(flags.view(bool), prepend=False, append=False)) * _PAGE_BYTES
     for start, end in edges.reshape(-1, 2).tolist():
         target[start:end] = source[start:end]
