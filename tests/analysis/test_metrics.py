@@ -85,7 +85,7 @@ def test_shared_memory_of_a_launch():
     assert metrics["launch__shared_mem_per_block"] == 4096 + 100 + 1024
     assert metrics["launch__shared_mem_per_block_allocated"] == 41 * 128
     assert metrics["launch__shared_mem_config_size"] == 100 * 1024  # The least that holds twice 8 blocks.
-    assert metrics["launch__occupancy_limit_shared_mem"] == 12
+    assert metrics["launch__occupancy_limit_shared_mem"] == 100 * 1024 // (41 * 128)
 
 
 def test_a_pipe_that_the_whole_sm_shares():

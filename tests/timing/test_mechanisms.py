@@ -103,8 +103,8 @@ def test_l1_keeps_some_of_a_ring_that_is_slightly_too_large(kernel):
     assert chase(kernel("chase", l2_bytes=1 << 20), 131) == pytest.approx((2 * 200 + 30) / 3, rel=0.05)
 
 
-def test_l1_keeps_nothing_of_a_ring_that_is_half_as_large_again(kernel):
-    assert chase(kernel("chase", l2_bytes=1 << 20), 158) == pytest.approx(200, abs=1)
+def test_l1_keeps_nothing_of_a_ring_with_six_lines_or_more_for_each_set(kernel):
+    assert chase(kernel("chase", l2_bytes=1 << 20), 184) == pytest.approx(200, abs=1)
 
 
 def test_half_of_all_lines_are_in_the_far_partition(kernel):
