@@ -30,7 +30,15 @@ def dialect(target: str, options: Sequence[str], checked_for: str | None = None)
     machine = machines.find(target)
     extensions = machines.find(checked_for or target).extensions
     checking = (*_CHECKING, "-include", str(tool.HEADERS / "opencl" / "bounds.h")) if checked_for else ()
-    return Dialect(machine, (*_language(extensions), *checking, *_arguments(options)))
+    return Dialect(
+        machine,
+        (
+            *_language(extensions),
+            f"-D__WG_IS_CHECKED={int(bool(checked_for))}",
+            *checking,
+            *_arguments(options),
+        ),
+    )
 
 
 def _arguments(options: Sequence[str]) -> list[str]:

@@ -228,17 +228,21 @@ template <int N, int Step, Rounding R, class V, class T> WG_FN void vstore_half(
 
 template <class T> WG_FN void prefetch(T *, size_t) {}
 
-template <class T, class To, class From> WG_FN void copy_as(To *to, From *from, size_t count, size_t stride) {
+// Under `check` an element is not copied by the work-item of its number, whose own use of it would hide a race.
+template <class T, class To, class From>
+WG_FN void copy_as(To *to, From *from, size_t count, size_t stride, u32 is_checked) {
     constexpr bool gathers = __is_same(To, WG_SPACE(3) void);
-    for (size_t i = thread_rank(); i < count; i += thread_count())
+    const size_t first = is_checked ? (thread_rank() + thread_count() / 2) % thread_count() : thread_rank();
+    for (size_t i = first; i < count; i += thread_count())
         retyped<T>(to)[gathers ? i : i * stride] = retyped<const T>(from)[gathers ? i * stride : i];
 }
 
 template <int Bytes = 128, class To, class From>
-WG_FN void __wg_copy(To *to, From *from, size_t count, size_t stride, u32 bytes) {
+WG_FN void __wg_copy(To *to, From *from, size_t count, size_t stride, u32 bytes, u32 is_checked) {
     constexpr int word = Bytes < 4 ? Bytes : Bytes < 128 ? 4 : 8;
-    if (bytes == Bytes) copy_as<Vector<typename Sized<word>::Unsigned, Bytes / word>>(to, from, count, stride);
-    else if constexpr (Bytes > 1) __wg_copy<Bytes / 2>(to, from, count, stride, bytes);
+    using Unit = Vector<typename Sized<word>::Unsigned, Bytes / word>;
+    if (bytes == Bytes) copy_as<Unit>(to, from, count, stride, is_checked);
+    else if constexpr (Bytes > 1) __wg_copy<Bytes / 2>(to, from, count, stride, bytes, is_checked);
 }
 
 template <class V> WG_FN u32 __wg_print_item(u32 before, V value) { return print::numbers<Element<V>>(before, value, width<V>); }

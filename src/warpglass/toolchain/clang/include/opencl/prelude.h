@@ -105,10 +105,10 @@ __WG_TYPE(double)
 #endif
 
 // Copies are carried out at once by the whole work-group, so waiting for them is a barrier.
-void __WG_OVERLOAD __wg_copy(__local void *, const __global void *, size_t, size_t, uint);
-void __WG_OVERLOAD __wg_copy(__global void *, const __local void *, size_t, size_t, uint);
+void __WG_OVERLOAD __wg_copy(__local void *, const __global void *, size_t, size_t, uint, uint);
+void __WG_OVERLOAD __wg_copy(__global void *, const __local void *, size_t, size_t, uint, uint);
 #define async_work_group_strided_copy(to, from, count, stride, event) \
-    ({ __wg_copy(to, from, count, stride, sizeof *(to)); event_t __wg_event = event; __wg_event; })
+    ({ __wg_copy(to, from, count, stride, sizeof *(to), __WG_IS_CHECKED); event_t __wg_event = event; __wg_event; })
 #define async_work_group_copy(to, from, count, event) async_work_group_strided_copy(to, from, count, 1, event)
 #define wait_group_events(count, events) \
     ((void)(count), (void)(events), barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE))
