@@ -10,20 +10,23 @@
 
 import argparse
 import ctypes
+import logging
 import re
 import resource
 import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 import warpglass as wg
 from warpglass.checks.launch import CheckedRun
-from warpglass.workloads import WORKLOADS, Case, Workload
+from warpglass.workloads import WORKLOADS, Case, Kind, Output, Workload, opencl
 
 YARDSTICK = Path(__file__).with_name("yardstick.cl")
 SPEED_SIZES = {"vector_add": 1 << 20, "sgemm_tiled": 160, "mandelbrot": 192}
@@ -36,8 +39,24 @@ GROWTH_SIZES = {
     "reduce_last_block": (1 << 20, 10 << 20),
     "scan_look_back": (1 << 18, 10 << 18),
     "spin_lock_blocks": (200, 2000),
+    "scatter_bytes": (1 << 20, 10 << 20),
+    "scatter_and_share": (1 << 20, 10 << 20),
 }
+# Also with a seed, which keeps as many blocks resident as the GPU holds.
+SEEDED = ("reduce_last_block", "scan_look_back")
 BARRIER = re.compile(r"__sync(?:threads|warp)\(\);")
+
+
+def _scattered(n: int, _: np.random.Generator) -> Case:
+    array = np.zeros(n, np.uint8)
+    return Case(n // 256, 256, (array, np.int32(n)), lambda: [Output(array, np.ones_like(array))])
+
+
+ALL = WORKLOADS | {each.name: each for each in opencl.family.workloads}
+ALL |= {
+    name: Workload(name, Kind.MEMORY, YARDSTICK.with_name("scattered.cu"), name, (1024,), _scattered)
+    for name in ("scatter_bytes", "scatter_and_share")
+}
 
 
 def checked(module: wg.Module, workload: Workload, case: Case, **options) -> list[wg.Finding]:
@@ -45,12 +64,19 @@ def checked(module: wg.Module, workload: Workload, case: Case, **options) -> lis
 
 
 def runnable(gpu: wg.GPU, names: list[str]) -> list[Workload]:
-    major, minor = gpu.device.compute_capability
-    return [WORKLOADS[name] for name in names or WORKLOADS if WORKLOADS[name].exists_on(10 * major + minor)]
+    """AMD's boards are offered those that need nothing later than Turing."""
+    major, minor = gpu.device.compute_capability if gpu.device.vendor == "NVIDIA" else (7, 5)
+    return [ALL[name] for name in names or ALL if ALL[name].exists_on(10 * major + minor)]
 
 
 def workloads(gpu: wg.GPU, names: list[str]) -> bool:
+    """On AMD's boards, those that do not even run right are left out: some rely on warps of 32."""
     compiled, chosen, wrong = cache(gpu.compile), runnable(gpu, names), 0
+    if gpu.device.vendor != "NVIDIA":
+        logging.getLogger("warpglass").setLevel(logging.ERROR)  # Each would say that it has no PTX.
+        sources = {(each.source, each.options) for each in chosen}
+        built = {source for source, options in sources if _works(partial(compiled, source, options=options))}
+        chosen = [each for each in chosen if each.source in built and _works(partial(_run, compiled, each))]
     for workload in chosen:
         for seed in (None, 1):
             case = workload.prepare(workload.test_size)
@@ -62,8 +88,25 @@ def workloads(gpu: wg.GPU, names: list[str]) -> bool:
     return not wrong
 
 
+def _works(attempt: Callable[[], object]) -> bool:
+    try:
+        return bool(attempt())
+    except wg.Error as error:
+        print("left out:", str(error).partition("\n")[0])
+        return False
+
+
+def _run(compiled: Callable[..., wg.Module], workload: Workload) -> bool:
+    case = workload.prepare(workload.test_size)
+    kernel = workload.bind(compiled(workload.source, options=workload.options), case)
+    kernel.run(case.grid, case.block, case.args, case.shared_bytes, timeout=10)
+    if case.mismatches():
+        raise wg.Error(f"{workload.name} gives other results here")
+    return True
+
+
 def barriers(gpu: wg.GPU, names: list[str]) -> bool:
-    chosen, caught, missed = runnable(gpu, names), 0, []
+    chosen, caught, missed = runnable(gpu, names or [*WORKLOADS]), 0, []
     for source in dict.fromkeys(each.source for each in chosen):
         text, users = source.read_text(), [each for each in chosen if each.source == source]
         whole = gpu.compile(text, options=users[0].options)
@@ -84,12 +127,12 @@ def _lines(kernel: wg.Kernel) -> set[int | None]:
     return {each.listed.line for each in kernel.executable.program.instructions}
 
 
-def _seconds(module: wg.Module, workload: Workload, size: int, repeats: int = 3) -> float:
+def _seconds(module: wg.Module, workload: Workload, size: int, repeats: int = 3, **options) -> float:
     times = []
     for _ in range(repeats + 1):  # The first compiles.
         case = workload.prepare(size)
         start = time.process_time()
-        found = checked(module, workload, case)
+        found = checked(module, workload, case, **options)
         times.append(time.process_time() - start)
         if found or case.mismatches():
             sys.exit(f"{workload.name} is not clean and right: {found} {case.mismatches()}")
@@ -133,7 +176,7 @@ def _resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
-def _shadow_bytes(module: wg.Module, workload: Workload, case: Case) -> int:
+def _shadow_bytes(module: wg.Module, workload: Workload, case: Case, **options) -> int:
     """What the process has grown by at the launch's end, while the shadow is still there."""
     run, ends = CheckedRun.run, []
     CheckedRun.run = lambda self: (run(self), ends.append(_resident_bytes()))
@@ -141,7 +184,7 @@ def _shadow_bytes(module: wg.Module, workload: Workload, case: Case) -> int:
         array[...] = array.copy()  # Zeros have no pages yet.
     try:
         start = _resident_bytes()
-        checked(module, workload, case)
+        checked(module, workload, case, **options)
     finally:
         CheckedRun.run = run
     return ends[0] - start
@@ -149,14 +192,15 @@ def _shadow_bytes(module: wg.Module, workload: Workload, case: Case) -> int:
 
 def growth(gpu: wg.GPU, names: list[str]) -> bool:
     for name in names or GROWTH_SIZES:
-        workload = WORKLOADS[name]
+        workload = ALL[name]
         module = gpu.compile(workload.source, options=workload.options)
-        for size in GROWTH_SIZES[name]:
-            seconds, case = _seconds(module, workload, size, repeats=1), workload.prepare(size)
-            buffers, shadow = sum(each.nbytes for each in case.args), _shadow_bytes(module, workload, case)
+        for seed, size in product((None, 1) if name in SEEDED else (None,), GROWTH_SIZES[name]):
+            seconds, case = _seconds(module, workload, size, repeats=1, seed=seed), workload.prepare(size)
+            buffers = sum(each.nbytes for each in case.args)
+            shadow = _shadow_bytes(module, workload, case, seed=seed)
             print(
-                f"{name:<18} {size:>11,} {seconds * 1e3:8.1f} ms  buffers {buffers / 1e6:7.2f} MB  "
-                f"shadow {shadow / 1e6:7.2f} MB  {shadow / buffers:6.2f}x"
+                f"{name + ', seeded' * bool(seed):<25} {size:>11,} {seconds * 1e3:8.1f} ms  "
+                f"buffers {buffers / 1e6:7.2f} MB  shadow {shadow / 1e6:7.2f} MB  {shadow / buffers:6.2f}x"
             )
     return True
 

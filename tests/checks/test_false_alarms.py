@@ -51,3 +51,11 @@ def test_workloads_are_clean_and_give_their_results(gpu, compiled, name):
         kernel = workload.bind(compiled(gpu, workload.source, workload.options), case)
         assert kernel.check(case.grid, case.block, case.args, case.shared_bytes, seed=seed) == []
         assert case.mismatches() == []
+
+
+def test_a_table_of_functions_is_followed_in_machine_code(h100, compiled):
+    workload = WORKLOADS["function_pointers"]
+    case = workload.prepare(workload.test_size)
+    kernel = workload.bind(compiled(h100, workload.source, workload.options), case)
+    assert kernel.check(case.grid, case.block, case.args) == []
+    assert case.mismatches() == []

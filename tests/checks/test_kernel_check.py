@@ -1,5 +1,7 @@
 """`Kernel.check`: what a finding says, its options, and the routes other than PTX."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -54,6 +56,19 @@ KERNEL locked_sum(int *lock, int *total, int careless) {
         atomicExch(lock, 0);
     }
 }
+KERNEL scatter(unsigned char *bytes, const int *places) {
+    bytes[places[blockIdx.x * blockDim.x + threadIdx.x]] = 1;
+}
+KERNEL word_then_byte(int *words, int *out, int at) {
+    if (blockIdx.x < 2) out[blockIdx.x * 32 + threadIdx.x] = words[threadIdx.x ^ blockIdx.x];
+    else if (threadIdx.x == 0) ((char *)words)[at] = 1;
+}
+KERNEL reuse_the_heap() {
+    char *most = (char *)malloc(6 << 20);
+    most[1] = most[33] = 1;
+    ((int *)most)[64] = 1;
+    free(most);
+}
 """
 OPENCL = """
 kernel void mirror(global int *out, local int *tile, int waits) {
@@ -71,6 +86,11 @@ kernel void wrong_flag(global int *out) {
     barrier(CLK_LOCAL_MEM_FENCE);
     out[8 + get_local_id(0)] = out[7 - get_local_id(0)];
 }
+kernel void copies(global int *out, local int *tile, int waits) {
+    event_t event = async_work_group_copy(tile, out, 8, 0);
+    if (waits) wait_group_events(1, &event);
+    out[8 + get_local_id(0)] = tile[get_local_id(0)];
+}
 kernel void returns_early(global int *out) {
     if (get_local_id(0) == 3) return;
     barrier(CLK_GLOBAL_MEM_FENCE);
@@ -83,6 +103,14 @@ extern "C" __global__ void mirror(int *out, int waits) {
     tile[threadIdx.x] = threadIdx.x;
     if (waits) __syncthreads();
     out[threadIdx.x] = tile[127 - threadIdx.x];
+}
+extern "C" __global__ void float_sums(float *sums, int n) {
+    __shared__ float own[128];
+    own[threadIdx.x] = 0;
+    __syncthreads();
+    atomicAdd(&own[threadIdx.x / n], 1.0f);
+    __syncthreads();
+    atomicAdd(&sums[threadIdx.x], own[threadIdx.x]);
 }
 """
 
@@ -140,6 +168,44 @@ def test_tools_and_suppressions(kernel):
         assert (len(found), found.suppressed) == (left, 1 - left)
     assert kernel("raise_meant").check(2, 64, (ints(1),)) == []
     assert kinds(kernel("raise_meant_otherwise").check(2, 64, (ints(1),))) == ["race"]
+
+
+@pytest.mark.parametrize(
+    ("place", "reason"),
+    [
+        ("other.cu:10", "no kernel that ran has code in such a file"),
+        ("source.cu:4", "no kernel that ran has code at that line"),
+        ("9", "nothing was found at that line"),
+    ],
+)
+def test_a_suppression_with_no_effect_is_said(kernel, caplog, place, reason):
+    kernel("mirror").check(1, 64, (ints(64),), tools="initcheck", suppress=[10, place, "source.cu:10"])
+    assert caplog.messages == [f"suppressing {place} had no effect: {reason}."]
+
+
+def test_scattered_bytes_remember_their_threads(kernel):
+    places = np.random.default_rng(0).permutation(50 * 96).astype(np.int32)
+    array = np.zeros(len(places), np.uint8)
+    assert kernel("scatter").check(50, 96, (array, places)) == []
+    places[49 * 96 + 3] = places[37 * 96 + 71]
+    (finding,) = kernel("scatter").check(50, 96, (array, places))
+    assert [(each.block[0], each.thread[0]) for each in finding.places] == [(37, 71), (49, 3)]
+    assert f"bytes[{places[37 * 96 + 71]}]" in finding.summary
+
+
+def test_a_byte_inherits_the_readers_of_its_word(kernel):
+    (finding,) = kernel("word_then_byte").check(3, 32, (ints(32), ints(64), 4 * 21 + 2))
+    assert (finding.places[1].block[0], finding.places[1].thread[0]) in [(0, 21), (1, 20)]
+
+
+def test_an_input_races_if_it_is_also_the_output(kernel):
+    both = np.zeros(64, np.float32)
+    found = kernel("add").check(1, 64, (both[1:], both, 62))
+    assert kinds(found) == ["race"]
+
+
+def test_freed_memory_has_no_history(kernel):
+    assert kernel("reuse_the_heap").check(3, 1) == []
 
 
 def test_writes_of_one_value_race_unless_that_is_allowed(kernel):
@@ -219,9 +285,13 @@ def test_opencl_is_judged_by_its_own_rules_on_any_board(gpu_named, board):
     assert out.tolist() == [7, 6, 5, 4, 3, 2, 1, 0] * 2
     (finding,) = kernel("mirror").check(2, 8, (out, wg.local(32), 0))
     assert finding.kind == "race" and " of tile[" in finding.summary
+    assert "in local memory, from one work-group" in finding.summary
+    assert "work-item (" in finding.message and not re.search("thread|block|warp|shared", finding.message)
     (finding,) = kernel("overruns_a_member").check(1, 3, (out,))
-    assert (finding.kind, finding.thread) == ("out-of-bounds", (2, 0, 0))
+    assert (finding.kind, finding.line, finding.thread) == ("out-of-bounds", 10, (2, 0, 0))
     assert kinds(kernel("wrong_flag").check(1, 8, (out,))) == ["race"]
+    assert kernel("copies").check(1, 8, (out, wg.local(32), 1)) == []
+    assert kinds(kernel("copies").check(1, 8, (out, wg.local(32), 0))) == ["race"]
     assert kinds(kernel("returns_early").check(1, 8, (out,))) == ["divergent-barrier"]
 
 
@@ -242,7 +312,11 @@ def test_opencl_keeps_the_types_that_it_has_on_its_own_board(gpu_named):
 
 def test_hip_is_checked_in_wavefronts_of_64(gpu_named):
     pytest.importorskip("ziglang")
-    kernel = gpu_named("mi210").compile(HIP, language="hip").kernel("mirror")
+    module = gpu_named("mi210").compile(HIP, language="hip")
+    kernel = module.kernel("mirror")
     assert kernel.check(1, 128, (ints(128), 1)) == []
     (finding,) = kernel.check(1, 128, (ints(128), 0))
     assert finding.kind == "race" and sum(place.thread[0] for place in finding.places) == 127
+    assert "in LDS, from different wavefronts" in finding.summary and "of work-group (0" in finding.message
+    # The compiler makes a loop of compare-and-swap, and reads LDS between its first load and the loop.
+    assert module.kernel("float_sums").check(2, 128, (np.zeros(128, np.float32), 2)) == []

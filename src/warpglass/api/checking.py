@@ -40,8 +40,8 @@ class Examiner:
         self._supplier = Supplier(code.info, gpu.memory, code.image.binary.target)
         self._text: Callable[[str], str] = cache(lambda file: kernel.module.source_text(file) or "")
         self._rows: Callable[[str], list[str]] = cache(lambda file: self._text(file).split("\n"))
-        is_opencl = kernel.module.language == "opencl"
-        rules = Rules(code.image.binary.isa, is_opencl, gpu.device.independent_threads)
+        is_opencl, is_amd = kernel.module.language == "opencl", gpu.device.vendor == "AMD"
+        rules = Rules(code.image.binary.isa, is_opencl, is_amd, gpu.device.independent_threads)
         self._sites = Sites(code, rules, self._excerpt)
 
     def examine(
@@ -137,10 +137,13 @@ def _image_from_ptx(own: Image, exact_tensor_sums: bool) -> Image | None:
     if found is None:
         return None
     # The address of a function differs between the two, and the host may read one from a variable.
+    # A cubin may hold it as a mere number, so the PTX is asked too.
     pointing = [
         name
-        for name, variable in binary.variables.items()
-        if any(each.symbol not in binary.variables for each in variable.contents.relocations)
+        for code in (binary, found)
+        for name, variable in code.variables.items()
+        if name in binary.variables
+        and any(each.symbol not in code.variables for each in variable.contents.relocations)
     ]
     if binary.isa != "ptx" and not all(name.startswith(_VIRTUAL_TABLE) for name in pointing):
         return None

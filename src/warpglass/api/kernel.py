@@ -165,11 +165,12 @@ class Kernel:
             )
         if fault and fault.kind == "timeout" and len(findings) == 1:
             raise fault
+        warn = logging.getLogger("warpglass").warning
         if findings.unchecked:
             text = "%s has no PTX, so these were not looked for: %s."
-            logging.getLogger("warpglass").warning(
-                text, self.info.readable_name, "; ".join(findings.unchecked)
-            )
+            warn(text, self.info.readable_name, "; ".join(findings.unchecked))
+        for complaint in options.complaints():
+            warn("%s.", complaint)
         return findings
 
     def examine(

@@ -25,6 +25,8 @@ def check_launch(
     watch: Watch,
 ) -> tuple[Findings, KernelFault | None]:
     """Also gives the fault that ended the launch, if one did. `fields` is asked only to name a finding."""
+    for each in options.suppressions:
+        each.meet_code(sites.lines.items())
     run, fault = CheckedRun(execution, parameters, watch, sites, ledger, options), None
     try:
         run.run()
@@ -32,5 +34,6 @@ def check_launch(
         fault = error
     found = []
     if fault or run.reports():
-        found = Explainer(run, sites, Namer(execution, fields(), parameters, ledger), ledger).findings(fault)
+        namer = Namer(execution, fields(), parameters, ledger, sites.rules.words)
+        found = Explainer(run, sites, namer, ledger).findings(fault)
     return options.sift(found, sites.rules.unchecked), fault

@@ -9,10 +9,18 @@ _LEAST_GARBAGE = 1 << 16  # Nodes.
 
 class Collector:
     def __init__(
-        self, checker: Checker, nodes: np.ndarray, teams: np.ndarray, strands: np.ndarray, signals: np.ndarray
+        self,
+        checker: Checker,
+        nodes: np.ndarray,
+        teams: np.ndarray,
+        strands: np.ndarray,
+        held: list[np.ndarray],
+        signals: np.ndarray,
     ) -> None:
+        """Each of `held` has a row of nodes for each strand."""
         self._checker = checker
         self._nodes, self._teams, self._strands, self._signals = nodes, teams, strands, signals
+        self._held = held
         self._free = np.empty(0, np.uint32)
         self._live = 0
 
@@ -23,7 +31,7 @@ class Collector:
             return
         strands = self._strands[: slots * (len(self._strands) // len(self._teams))]
         informed = np.flatnonzero(strands["is_informed"])
-        roots = [strands[name][informed] for name in ("known", "observed", "released")]
+        roots = [each[informed] for each in self._held]
         roots += [self._teams["left"][:slots], self._signals["knowledge"][: self._checker.signal_count + 1]]
         is_live = np.zeros(forest.used + 1, bool)
         is_live[0] = True

@@ -12,7 +12,7 @@ from warpglass.checks.witness import Witness
 from warpglass.errors import KernelFault
 from warpglass.records.counters import Listed
 from warpglass.records.execution import SHARED_WINDOW, Decoded
-from warpglass.records.findings import Finding, Place, grouped
+from warpglass.records.findings import Finding, Place, WorkItemPlace, grouped
 
 _BAD_INDEX = "an index is outside the declared bounds of its array"
 _BAD_INDEX_ADDRESS = 0xF4 << 32  # What the OpenCL header bounds.h reads then.
@@ -36,6 +36,8 @@ class Explainer:
     def __init__(self, run: CheckedRun, sites: Sites, namer: Namer, ledger: Ledger) -> None:
         self._run, self._sites, self._namer, self._ledger = run, sites, namer, ledger
         self._execution = run.execution
+        self._words = sites.rules.words
+        self._kind_of_place = WorkItemPlace if self._words.words else Place
         self._kernel = run.execution.executable.info.readable_name
 
     def findings(self, fault: KernelFault | None) -> list[Finding]:
@@ -66,11 +68,13 @@ class Explainer:
                 return self._race(report, one, other)
             case Problem.OTHER_BARRIER:
                 places = self._place(one, "waits at this barrier"), self._place(other, "waits at another")
-                return Finding("divergent-barrier", "threads of one block wait at different barriers", places)
+                summary = self._words("threads of one block wait at different barriers")
+                return Finding("divergent-barrier", summary, places)
             case Problem.SKIPPED_BARRIER:
                 absent = self._place(other, "does not come to it").sentence
                 places = self._place(one, "waits at this barrier"), Place(absent)
-                return Finding("divergent-barrier", "only some of a block's threads reach a barrier", places)
+                summary = self._words("only some of a block's threads reach a barrier")
+                return Finding("divergent-barrier", summary, places)
             case Problem.OUTSIDE_MASK:
                 summary = f"lane {one.lane} is not in its own member mask, {mask}"
             case Problem.OTHER_MASK:
@@ -136,15 +140,22 @@ class Explainer:
         else:
             cure = _CURES[distance]
         accesses = "two writes" if both[1].writes else "a write and a read"
-        space = "shared" if is_shared else "global"
-        summary = f"{accesses} of {what} in {space} memory, from {_RACERS[distance]}"
-        return Finding("race", f"{summary}, with nothing to order them", (first, second), advice=cure)
+        # OpenCL C has no warps, and those of its PTX are not the board's wavefronts.
+        racers = "one block" if self._sites.rules.is_opencl and distance < 2 else _RACERS[distance]
+        where = self._words(f"in {'shared' if is_shared else 'global'} memory, from {racers}")
+        summary = f"{accesses} of {what} {where}, with nothing to order them"
+        return Finding("race", summary, (first, second), advice=self._words(cure))
 
     def _of_fault(self, fault: KernelFault) -> Iterator[Finding]:
         excerpt = self._sites.excerpt(Listed("", 0, "", "", False, fault.file, fault.line))
-        place = Place("stopped here", fault.file, fault.line, excerpt, None, fault.block, fault.thread)
+        place = self._kind_of_place(
+            "stopped here", fault.file, fault.line, excerpt, None, fault.block, fault.thread
+        )
         text = str(fault).partition("\n  in ")[0].removeprefix("deadlock: ")
         kind = "invalid-free" if text.startswith("free of") else fault.kind
+        if kind in ("deadlock", "timeout"):
+            name = self._kernel * text.startswith(f"{self._kernel} ran ")
+            text = name + self._words(text.removeprefix(name))
         if kind == "deadlock" and (stuck := self._stuck_collective()):
             yield Finding(
                 "invalid-mask", "a member mask names lanes that wait elsewhere", (stuck,), self._kernel
@@ -179,4 +190,6 @@ class Explainer:
         listed, shape = self._decoded(witness).listed, self._execution.shape
         indexes = witness.block_index(shape), witness.thread_index(shape, self._execution.launch.width)
         instruction = f"{listed.address:#06x} {listed.text}"
-        return Place(action, listed.file, listed.line, self._sites.excerpt(listed), instruction, *indexes)
+        return self._kind_of_place(
+            action, listed.file, listed.line, self._sites.excerpt(listed), instruction, *indexes
+        )

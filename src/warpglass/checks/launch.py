@@ -1,8 +1,12 @@
 """One launch beside its shadow."""
 
+import math
+import mmap
+
 import numpy as np
 
 from warpglass.checks import collector
+from warpglass.checks.areas import Areas
 from warpglass.checks.heap import WatchedHeap
 from warpglass.checks.ledger import Ledger
 from warpglass.checks.options import Options
@@ -11,7 +15,9 @@ from warpglass.checks.shadow.cells import CELL_BYTES, FINER_CELLS, LIST_BYTES
 from warpglass.checks.shadow.state import (
     BACKLOG,
     FANOUT,
+    GROUP_RING,
     MOST_REPORTS,
+    SCOPES,
     SECTOR,
     SITE_SHIFT,
     Area,
@@ -27,10 +33,10 @@ from warpglass.checks.shadow.state import (
 from warpglass.checks.sites import Sites
 from warpglass.engine.launch import Execution
 from warpglass.engine.runner import Runner
-from warpglass.engine.state import Observing
+from warpglass.engine.state import NARROW, Observing
 from warpglass.errors import Unsupported
 from warpglass.native.library import Library
-from warpglass.native.structs import dtype_of, size_of, table_of, zeroed
+from warpglass.native.structs import table_of, zeroed
 from warpglass.records.launch import Watch
 
 LIBRARY = Library(driver.__name__, "the checker", ("records", "engine", "checks/shadow"))
@@ -40,9 +46,8 @@ _LEAST_TIME_BITS = 8
 _MOST_TIME_BITS = 31
 _MOST_NODES = 1 << 26
 _MOST_SIGNALS = 1 << 25
-_DENSE_BYTES = 1 << 22
 _FEW = 1 << 12
-_LEAST_LIST_BYTES = 1 << 20
+_PAGE_ALIGNING_CELLS = math.lcm(mmap.PAGESIZE, CELL_BYTES) // CELL_BYTES
 _SHARED_LISTS = 8  # For each sector.
 
 
@@ -72,9 +77,10 @@ class CheckedRun(Runner):
         time_bits = min(63 - block_shift - block_bits, _MOST_TIME_BITS)
         if time_bits < _LEAST_TIME_BITS:
             raise Unsupported(f"warpglass cannot check a launch of this kernel with {launch.blocks:,} blocks")
+        marks = sites.bounded(execution, parameters)
         self.checker = checker = Checker.new(
             handlers=execution.executable.table,
-            marks=sites.bounded(execution, parameters),
+            marks=marks,
             sites=sites.table,
             block_shift=block_shift,
             time_shift=block_shift + block_bits,
@@ -96,7 +102,7 @@ class CheckedRun(Runner):
             else int(np.random.default_rng(options.seed).integers(1, 1 << 62)),
             reports=table_of(Report, MOST_REPORTS),
         )
-        self._map_global_memory(ledger)
+        self._areas = Areas(checker, execution, ledger, sites.written_from(marks))
         self._map_block_slots()
         self._map_knowledge(block_bits)
         checker.worker = worker = self.step_with(LIBRARY.address(driver.step), checker)
@@ -128,31 +134,12 @@ class CheckedRun(Runner):
     def reports(self) -> list[Report]:
         return [self.checker.reports[index] for index in range(self.checker.report_count)]
 
-    def _map_global_memory(self, ledger: Ledger) -> None:
-        allocations = list(self.execution.memory)
-        self._areas = areas = table_of(Area, len(allocations) + 1)
-        areas["start"][1:], areas["size"][1:] = self.execution.memory.regions[1 : len(areas), :2].T
-        sectors = -(-areas["size"] // SECTOR)
-        total = int(sectors.sum())
-        launch = self.execution.launch
-        is_dense = total * CELL_BYTES >= _DENSE_BYTES and launch.blocks * launch.block_threads * 8 >= total
-        self._cells = zeroed(total * CELL_BYTES, is_dense).view(dtype_of(Cell))
-        areas["cells"] = self._cells.ctypes.data + (np.cumsum(sectors) - sectors) * CELL_BYTES
-        for name, table in (("written", ledger.written), ("valid", ledger.valid)):
-            areas[name][1:] = [table[each].data.ctypes.data if each in table else 0 for each in allocations]
-        for name, forbidden in (("forbids_reads", ledger.write_only), ("forbids_writes", ledger.read_only)):
-            areas[name][1:] = [each in forbidden for each in allocations]
-        self._bits = [*ledger.written.values()]  # The program may free one while this kernel spins.
-        list_bytes = max(total * SECTOR, _LEAST_LIST_BYTES)
-        self._pool = zeroed(total * FINER_CELLS * CELL_BYTES * (2 if self._heap else 1) + list_bytes)
-        self.checker.fill(areas=areas, area_count=len(areas))
-        self.checker.pool.fill(next=self._pool.ctypes.data, list_bytes=list_bytes)
-
     def _map_block_slots(self) -> None:
         launch = self.execution.launch
         slots, sectors = launch.slot_count, launch.shared_bytes // SECTOR + 2 & ~1
         list_bytes = sectors * _SHARED_LISTS * LIST_BYTES
         stride = sectors * (2 + FINER_CELLS) + list_bytes // CELL_BYTES + 1
+        stride += -stride % _PAGE_ALIGNING_CELLS  # Few slots use more than their first page.
         self._teams, self._strands = table_of(Team, slots), table_of(Strand, slots * launch.block_warps)
         self.checker.fill(
             teams=self._teams,
@@ -167,7 +154,7 @@ class CheckedRun(Runner):
 
     def _map_knowledge(self, block_bits: int) -> None:
         launch, checker = self.execution.launch, self.checker
-        nodes = zeroed(4 * FANOUT * (_MOST_NODES + 1)).view(np.uint32).reshape(-1, FANOUT)
+        nodes = _words(_MOST_NODES + 1, FANOUT)
         signals = table_of(Signal, _MOST_SIGNALS + 1)
         buckets = min(max(1 << (launch.blocks * launch.block_threads).bit_length(), _FEW), _MOST_SIGNALS)
         checker.fill(
@@ -176,6 +163,11 @@ class CheckedRun(Runner):
             signals=signals,
             signal_capacity=_MOST_SIGNALS,
         )
+        strands = len(self._strands)
+        known, scoped = _words(strands, NARROW), _words(3, SCOPES, strands, NARROW)
+        checker.fill(
+            known=known, scoped=scoped, scope_stride=strands * NARROW, ends=_words(strands, 4, GROUP_RING)
+        )
         kind_shift = block_bits + _THREAD_BITS
         checker.forest.fill(
             nodes=nodes.ctypes.data,
@@ -183,14 +175,16 @@ class CheckedRun(Runner):
             kind_shift=kind_shift,
             capacity=_MOST_NODES,
         )
-        self._collector = collector.Collector(checker, nodes, self._teams, self._strands, signals)
+        observed, released, _ = scoped
+        held = [known, *observed, *released]
+        self._collector = collector.Collector(checker, nodes, self._teams, self._strands, held, signals)
 
     def _wipe(self, address: int, size: int) -> None:
-        """A freed block's next owner starts afresh."""
-        area = self._areas[np.searchsorted(self._areas["start"], address, "right") - 1]
-        first = (area["cells"] - self._cells.ctypes.data) // size_of(Cell)
-        start, stop = address - area["start"], address + size - area["start"]
-        self._cells[first + start // SECTOR : first - (-stop // SECTOR)] = 0
+        self._areas.wipe(address, size)
+
+
+def _words(*shape: int) -> np.ndarray:
+    return zeroed(4 * math.prod(shape)).view(np.uint32).reshape(shape)
 
 
 def _shuffled(execution: Execution, seed: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from warpglass.engine.launch import Execution
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
 from warpglass.records.binary import Field
 from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_WINDOW, LOCAL_WINDOW, SHARED_WINDOW
+from warpglass.records.vocabulary import Vocabulary
 from warpglass.toolchain import names
 
 _LOW_HALF = 0xFFFFFFFF
@@ -73,10 +74,16 @@ def _plain(symbol: str) -> str:
 
 class Namer:
     def __init__(
-        self, execution: Execution, fields: Sequence[Field], parameters: bytes, ledger: Ledger
+        self,
+        execution: Execution,
+        fields: Sequence[Field],
+        parameters: bytes,
+        ledger: Ledger,
+        words: Vocabulary,
     ) -> None:
         self._execution = execution
         self._ledger = ledger
+        self._words = words
         self._pointers = list(pointers_in(fields, parameters))
         self._locals = [(each, _value(each, parameters)) for each in fields if each.type.space == "local"]
 
@@ -87,11 +94,19 @@ class Namer:
         if window == SHARED_WINDOW:
             start = SHARED_WINDOW + launch.shared_base
             whole = Array(
-                "the block's shared memory", start, SHARED_WINDOW + launch.shared_bytes, is_variable=False
+                self._words("the block's shared memory"),
+                start,
+                SHARED_WINDOW + launch.shared_bytes,
+                is_variable=False,
             )
             return _nearest(list(self._shared_arrays(start, whole.end)), near) or whole
         if window == LOCAL_WINDOW:
-            return Array("the thread's local memory", window, window + launch.local_bytes, is_variable=False)
+            return Array(
+                self._words("the thread's local memory"),
+                window,
+                window + launch.local_bytes,
+                is_variable=False,
+            )
         if window == CONSTANT_WINDOW:
             return _nearest(list(self._constants()), near)
         return self._in_global_memory(near)

@@ -1,20 +1,19 @@
 """What a check looks for, and what the code lets it assume."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import PurePath
 
+from warpglass.checks.suppressions import Suppression, is_ignored_by_comment
 from warpglass.errors import Error
-from warpglass.records.findings import KINDS, TOOLS, Finding, Findings, Place
+from warpglass.records import vocabulary
+from warpglass.records.findings import KINDS, TOOLS, Finding, Findings
 
-_COMMENT = re.compile(r"(?://|/\*|#)\s*warpglass\s*:\s*ignore\b([\w\s,-]*)", re.IGNORECASE)
 _NOT_IN_MACHINE_CODE = (
     "races between the lanes of one warp",
     "races between an atomic and a plain access to shared memory",
     "missing fences around flags and locks",
     "divergent barriers and invalid masks",
-    "overruns from one shared or constant array into the next",
+    "overruns from one array into the next, in shared memory or constant memory",
 )
 
 
@@ -23,7 +22,7 @@ class Options:
     tools: frozenset[str] = TOOLS
     seed: int | None = None
     allows_same_value: bool = False
-    suppressions: tuple[tuple[tuple[str, ...], int], ...] = ()  # The last parts of a file's path, and a line.
+    suppressions: tuple[Suppression, ...] = ()
 
     @classmethod
     def of(
@@ -40,7 +39,7 @@ class Options:
         if seed is not None and not (hasattr(seed, "__index__") and seed >= 0):
             raise Error(f"seed must be a whole number from 0 up, not {seed!r}")
         places = [suppress] if isinstance(suppress, str | int) else suppress
-        return cls(chosen, seed, bool(allow_same_value), tuple(map(_suppression, places)))
+        return cls(chosen, seed, bool(allow_same_value), tuple(map(Suppression, places)))
 
     def sift(self, findings: Iterable[Finding], unchecked: Iterable[str] = ()) -> Findings:
         """Those that were asked for. One that ended the launch always is."""
@@ -49,26 +48,13 @@ class Options:
         kept.suppressed = len(wanted) - len(kept)
         return kept
 
+    def complaints(self) -> list[str]:
+        """About each suppression that has had no effect so far."""
+        return [each.complaint for each in self.suppressions if each.complaint]
+
     def _suppresses(self, finding: Finding) -> bool:
-        return not finding.is_fatal and any(self._names(place, finding.kind) for place in finding.places)
-
-    def _names(self, place: Place, kind: str) -> bool:
-        if comment := _COMMENT.search(place.excerpt or ""):
-            words = re.findall(r"[\w-]+", comment[1].lower())
-            if not words or kind in words:
-                return True
-        path = PurePath(place.file or "").parts
-        return any(
-            line == place.line and path[len(path) - len(parts) :] == parts
-            for parts, line in self.suppressions
-        )
-
-
-def _suppression(place: str | int) -> tuple[tuple[str, ...], int]:
-    file, _, line = str(place).strip().rpartition(":")
-    if not re.fullmatch(r"\s*[0-9]{1,9}", line):
-        raise Error(f"a suppression is FILE:LINE or LINE, not {place!r}")
-    return tuple(part for part in PurePath(file.strip()).parts if part != ".."), int(line)
+        covering = [each for each in self.suppressions if each.covers(finding)]  # Each must hear of it.
+        return not finding.is_fatal and (bool(covering) or is_ignored_by_comment(finding))
 
 
 @dataclass(frozen=True)
@@ -77,7 +63,14 @@ class Rules:
 
     isa: str
     is_opencl: bool
+    is_amd: bool
     has_independent_threads: bool
+
+    @property
+    def words(self) -> vocabulary.Vocabulary:
+        if self.is_opencl:
+            return vocabulary.OPENCL_ON_AMD if self.is_amd else vocabulary.OPENCL
+        return vocabulary.AMD if self.is_amd else vocabulary.CUDA
 
     @property
     def is_ptx(self) -> bool:
@@ -91,4 +84,4 @@ class Rules:
 
     @property
     def unchecked(self) -> tuple[str, ...]:
-        return () if self.is_ptx else _NOT_IN_MACHINE_CODE
+        return () if self.is_ptx else tuple(map(self.words, _NOT_IN_MACHINE_CODE))

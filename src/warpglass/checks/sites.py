@@ -3,6 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -32,6 +34,7 @@ _QUIET_ROLES = (Role.PLAIN, Role.BRANCH, Role.SETUP)
 _UNTOLD = Semantics("access")
 _BARRIER_FLAGS = re.compile(r"\bbarrier\s*\(\s*CLK_(LOCAL|GLOBAL)_MEM_FENCE\s*\)")
 _LOAD = re.compile(r"^LD(?!S_|GSTS)|load|read", re.IGNORECASE)
+_NEVER_WRITING_GLOBAL = ("STS", "STL", "STSM", "ATOMS", "LDGSTS", "SYNCS")
 _MOST_GROUPS_LEFT = 63
 _LONGEST_GLANCE = 48  # Instructions from a load to the loop whose compare-and-swap it starts off.
 
@@ -91,8 +94,17 @@ class Sites:
         for row, fields in zip(self.table, described, strict=True):
             for name, value in fields.items():
                 row[name] = value
+        self._writers = [index for index, each in enumerate(instructions) if _may_write_global(each)]
         self.chain = aligned_copy(executable.table)
         self.chain["entry"][stops] = leaving_handler(Event.NONE)
+
+    @cached_property
+    def lines(self) -> dict[str | None, set[int | None]]:
+        """Those that have code, by file."""
+        lines = defaultdict(set)
+        for each in self._instructions:
+            lines[each.listed.file].add(each.listed.line)
+        return lines
 
     def bounded(self, execution: Execution, parameters: bytes) -> np.ndarray:
         """The marks, each with the array that it must stay in during one launch."""
@@ -107,6 +119,15 @@ class Sites:
                 end = SHARED_WINDOW + launch.shared_bytes
             marks["start"][indexes], marks["end"][indexes] = start, end
         return marks
+
+    def written_from(self, marks: np.ndarray) -> np.ndarray | None:
+        """The starts of the only arrays that the kernel can write in global memory, if that is certain.
+
+        A write that strays from its array is out of bounds, and never reaches the shadow of another.
+        """
+        starts = marks["start"][self._writers]
+        is_bounded = (starts != 0) & (starts >> 32 != SHARED_WINDOW >> 32)
+        return starts if self.rules.is_ptx and is_bounded.all() else None
 
     def _fields(self, index: int) -> dict[str, int]:
         decoded = self._instructions[index]
@@ -139,11 +160,14 @@ class Sites:
             return False
         nearby = range(index + 1, min(index + _LONGEST_GLANCE, len(self._instructions)))
         accesses = [later for later in nearby if _is_access(self._instructions[later])]
+        # A scheduler puts other accesses in between, and may give the same address in other registers.
+        adjacent = takewhile(lambda later: _told(self._instructions[later]).kind != "barrier", nearby)
+        paired = set(accesses[:1] if self.rules.is_ptx else adjacent)
         swaps = [
             later
             for later in accesses
             if _told(self._instructions[later]).compares
-            and (later == accesses[0] or decoded.words[1:2] == self._instructions[later].words[1:2])
+            and (later in paired or decoded.words[1:2] == self._instructions[later].words[1:2])
         ]
         return any(later in loop for later in swaps for loop in self._loops)
 
@@ -189,6 +213,12 @@ def _is_access(decoded: Decoded) -> bool:
 
 def _is_load(decoded: Decoded) -> bool:
     return decoded.role == Role.MEMORY and _LOAD.search(decoded.listed.opcode) is not None
+
+
+def _may_write_global(decoded: Decoded) -> bool:
+    is_access = decoded.semantics.kind == "access" if decoded.semantics else decoded.role == Role.MEMORY
+    is_reading = _is_load(decoded) or decoded.role == Role.GROUP_PRODUCT
+    return is_access and not is_reading and decoded.listed.opcode not in _NEVER_WRITING_GLOBAL
 
 
 def _is_volatile(decoded: Decoded) -> bool:

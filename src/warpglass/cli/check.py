@@ -67,6 +67,8 @@ def run(args: argparse.Namespace) -> int:
     finally:  # Whatever ended the program, the findings so far are good.
         has_findings = _deliver(checker, args, is_complete and checker.checked > 0)
     if has_findings or checker.checked:
+        for complaint in chosen.complaints():
+            messages.note(f"{complaint}.")
         return KernelFault.exit_code if has_findings else status
     messages.error(_why_none(checker, what.has_own_gpus))
     return status or Error.exit_code

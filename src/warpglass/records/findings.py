@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from warpglass.records.launch import Dim3
 
@@ -44,6 +45,7 @@ class Place:
     instruction: str | None = None
     block: Dim3 | None = None
     thread: Dim3 | None = None
+    _WHO: ClassVar[str] = "thread {} of block {}"
 
     @property
     def where(self) -> str:
@@ -51,7 +53,13 @@ class Place:
 
     @property
     def sentence(self) -> str:
-        return f"thread {self.thread} of block {self.block} {self.action}" if self.thread else self.action
+        return f"{self._WHO.format(self.thread, self.block)} {self.action}" if self.thread else self.action
+
+
+class WorkItemPlace(Place):
+    """The same, as OpenCL and AMD say it."""
+
+    _WHO = "work-item {} of work-group {}"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from warpglass.checks.shadow.state import (
 from warpglass.checks.shadow.teams import slot_of
 from warpglass.engine.access import locate, transfer
 from warpglass.engine.clusters import peer
-from warpglass.engine.state import WIDEST, Block, Context, Request
+from warpglass.engine.state import NARROW, WIDEST, Block, Context, Request
 from warpglass.native.primitives import NEVER, compiled, copy_bytes, lowest_bit, uint8s, uint32s
 from warpglass.native.structs import Ptr
 from warpglass.records.asynchronous import OFFSET_MASK, RANK_SHIFT
@@ -112,17 +112,18 @@ def touch_lanes(checker: Checker, space: int, addresses: Ptr[int], lanes: int, s
     """Lanes side by side are one run. Of lanes at one address, the first and the last stand for all."""
     size = checker.size
     spread = lowest_bit(size) << SPREAD_SHIFT
+    alike = beside = 0  # Lanes, by where the next one is.
+    for lane in range(WIDEST - 1 if lanes >> NARROW else NARROW):
+        stride = addresses[lane + 1] - addresses[lane]
+        alike |= int(stride == 0) << lane
+        beside |= int(stride == size) << lane
     while lanes:
-        first = last = lowest_bit(lanes)
-        address = addresses[first]
-        stride = addresses[min(first + 1, WIDEST - 1)] - address
-        lanes &= lanes - 1
-        if stride == 0 or (stride == size and not (address | size) & size - 1):
-            while lanes and lowest_bit(lanes) == last + 1 and addresses[last + 1] - addresses[last] == stride:
-                lanes &= lanes - 1
-                last += 1
-        address = _generic(space, address)
-        if stride and last > first:
+        first = lowest_bit(lanes)
+        is_run = beside >> first & 1 != 0 and not (addresses[first] | size) & size - 1
+        last = first + lowest_bit(~((beside if is_run else alike) & lanes >> 1) >> first)
+        lanes &= -2 << last
+        address = _generic(space, addresses[first])
+        if is_run and last > first:
             _touch_run(checker, space, address, (last - first + 1) * size, stamp - ONE_LANE + spread + first)
             continue
         for lane in range(first, last + 1, max(last - first, 1)):
@@ -142,7 +143,7 @@ def _synchronise(
         if _is_shared(key):
             block = _owner(checker, request.space, key)
             key, owner = block.shared + (key & OFFSET_MASK), block.number
-        at = Scope.BLOCK * WIDEST + (lane & checker.lane_mask)
+        at = Scope.BLOCK * checker.scope_stride + (lane & checker.lane_mask)
         has_news = writes and site.releases | strand.fenced[at] | strand.released[at] != 0
         signal = find_signal(checker, key, owner, has_news)
         if signal.key and request.access != Access.STORE and request.access != Access.REDUCTION:

@@ -1,9 +1,10 @@
 """The history of each byte, and the races in it.
 
 One cell serves a whole sector while warps cover it in step. It splits into words, and those into bytes, only
-where an access covers part of it.
+where an access covers part of it. In global memory a cell for each byte would cost too much: see `packing`.
 """
 
+from warpglass.checks.shadow.packing import repack, unpack
 from warpglass.checks.shadow.stamps import block_of, distance, first_unordered, is_settled, narrowed, report
 from warpglass.checks.shadow.state import (
     AGENT_BITS,
@@ -12,6 +13,7 @@ from warpglass.checks.shadow.state import (
     LANE_MASK,
     MOST_STAMPS,
     OBSERVED,
+    PACKED,
     SCOPE_BITS,
     SCOPE_SHIFT,
     SECTOR,
@@ -28,7 +30,8 @@ from warpglass.native.structs import Ptr, size_of
 
 CELL_BYTES = size_of(Cell)
 LIST_BYTES = 8 * MOST_STAMPS
-FINER_CELLS = SECTOR // 4 + SECTOR  # The most that a sector can need.
+WORDS = SECTOR // 4
+FINER_CELLS = WORDS + SECTOR  # The most that a sector of shared memory can need.
 
 
 @compiled
@@ -66,6 +69,23 @@ def _split(pool: Pool, cell: Cell, span: int, finer: int) -> None:
             if others[at]:
                 _append(pool, part, at, narrowed(others[at], index * finer, finer))
     cell.write = -start
+
+
+@compiled
+def _pack(checker: Checker, sector: Cell) -> None:
+    """Gives each byte the history of its word, or of the whole sector."""
+    packer = checker.packer
+    write, one, two = sector.write, sector.others[0], sector.others[1]
+    sector.write, sector.others[0], sector.others[1] = PACKED, 0, packer.next
+    packer.next += SECTOR
+    packer.whole.write, packer.whole.others[0], packer.whole.others[1] = write, one, two
+    for byte in range(SECTOR if write | one else 0):
+        cell = packer.whole if write >= 0 else view(Cell, (byte >> 2) * CELL_BYTES - write)
+        within = byte if write >= 0 else byte & 3
+        packer.cell.write = narrowed(cell.write, within, 1)
+        for at in range(_room(cell)):
+            _others(packer.cell)[at] = narrowed(_others(cell)[at], within, 1)
+        repack(checker, sector, byte)
 
 
 @compiled
@@ -175,9 +195,17 @@ def touch(checker: Checker, area: Area, pool: Pool, offset: int, length: int, st
     end = min(offset + length, area.size)
     if area.written.address and offset < end:
         _check_bits(checker, area, offset, end, stamp)
-    at = offset if checker.finds_races else end
+    at = offset if checker.finds_races and area.cells.address else end
     while at < end:
         cell, span = area.cells[at >> 5], SECTOR
+        if not checker.is_shared and (cell.write == PACKED or (at | min(end, (at | SECTOR - 1) + 1)) & 3):
+            if cell.write != PACKED:
+                _pack(checker, cell)
+            history = unpack(checker, cell, at & SECTOR - 1)
+            _update(checker, pool, history, narrowed(stamp, at - offset, 1), 1, area.start + at)
+            repack(checker, cell, at & SECTOR - 1)
+            at += 1
+            continue
         while cell.write < 0 or at & span - 1 or end - at < span:
             shift = 2 if span == SECTOR else 0
             if cell.write >= 0:

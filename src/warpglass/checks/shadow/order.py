@@ -13,7 +13,7 @@ from warpglass.checks.shadow.state import (
     Site,
     Strand,
 )
-from warpglass.engine.state import WIDEST
+from warpglass.engine.state import NARROW
 from warpglass.native.primitives import clear_bytes, compiled, lowest_bit, skip
 from warpglass.native.structs import U32, Ptr
 
@@ -114,14 +114,14 @@ def fence(checker: Checker, site: Site, lanes: int) -> None:
         lane = lowest_bit(lanes)
         lanes &= lanes - 1
         for scope in range(Scope.BLOCK, site.scope + 1 if site.acquires else 0):
-            strand.known[lane] = join(
-                checker.forest, strand.known[lane], strand.observed[scope * WIDEST + lane]
-            )
+            observed = strand.observed[scope * checker.scope_stride + lane]
+            strand.known[lane] = join(checker.forest, strand.known[lane], observed)
         if site.releases and strand.known[lane] != last:
             last, released = strand.known[lane], _with_meetings(checker, strand.known[lane])
         for scope in range(Scope.BLOCK, site.scope + 1 if site.releases else 0):
             if is_level(checker, scope):
-                strand.released[scope * WIDEST + lane], strand.fenced[scope * WIDEST + lane] = released, time
+                at = scope * checker.scope_stride + lane
+                strand.released[at], strand.fenced[at] = released, time
 
 
 @compiled
@@ -136,12 +136,13 @@ def gather(checker: Checker, strand: Strand, warp: int, lanes: int, live: int) -
     gathered, lanes = checker.gathered, actors(checker, lanes)
     gathered[0] = _with_groups(checker, joined(checker, gathered[0], strand.known, lanes), strand, warp)
     for scope in range(Scope.BLOCK, SCOPES):
-        gathered[0] = joined(checker, gathered[0], skip(strand.observed, scope * WIDEST), lanes)
-        gathered[scope] = joined(checker, gathered[scope], skip(strand.released, scope * WIDEST), lanes)
-        times, rest = skip(strand.fenced, scope * WIDEST), lanes
+        row = scope * checker.scope_stride
+        gathered[0] = joined(checker, gathered[0], skip(strand.observed, row), lanes)
+        gathered[scope] = joined(checker, gathered[scope], skip(strand.released, row), lanes)
+        times, rest = skip(strand.fenced, row), lanes
         while rest:
             time, together = times[lowest_bit(rest)], 0
-            for lane in range(WIDEST):
+            for lane in range(NARROW):
                 together |= int(times[lane] == time) << lane
             if time:
                 gathered[scope] = with_lanes(checker, gathered[scope], warp, together & rest, live, time)
@@ -159,8 +160,9 @@ def scatter(checker: Checker, strand: Strand, lanes: int) -> None:
         lanes &= lanes - 1
         strand.known[lane] = gathered[0]
         for scope in range(Scope.BLOCK, SCOPES):
-            at = scope * WIDEST + lane
-            strand.released[at], strand.fenced[at], strand.observed[at] = gathered[scope], 0, 0
+            if is_level(checker, scope):
+                at = scope * checker.scope_stride + lane
+                strand.released[at], strand.fenced[at], strand.observed[at] = gathered[scope], 0, 0
 
 
 @compiled

@@ -3,7 +3,7 @@
 from warpglass.checks.shadow.knowledge import join
 from warpglass.checks.shadow.order import acquire, is_level, published, with_fact
 from warpglass.checks.shadow.state import COMPLETED, PENDING, SCOPES, Agent, Checker, Scope, Signal, Site
-from warpglass.engine.state import WIDEST, Block
+from warpglass.engine.state import Block
 from warpglass.native.primitives import clear_bytes, compiled, uint32s
 
 
@@ -42,7 +42,7 @@ def observe(checker: Checker, signal: Signal, site: Site, reach: int, lane: int)
         if signal.knowledge[scope] and signal.owners[scope] == _domain(checker, scope):
             strand.is_informed = 1
             each = strand.known if site.acquires else strand.observed
-            at = (lane & checker.lane_mask) + (0 if site.acquires else scope * WIDEST)
+            at = (lane & checker.lane_mask) + (0 if site.acquires else scope * checker.scope_stride)
             each[at] = join(checker.forest, each[at], signal.knowledge[scope])
 
 
@@ -56,7 +56,7 @@ def release(checker: Checker, signal: Signal, site: Site, reach: int, lane: int,
         if not continues or (scope <= reach and signal.owners[scope] != _domain(checker, scope)):
             signal.knowledge[scope], signal.owners[scope] = 0, _domain(checker, scope)
         if scope <= reach and is_level(checker, scope):
-            at = scope * WIDEST + lane
+            at = scope * checker.scope_stride + lane
             if strand.fenced[at] and not own:
                 warp, time = checker.warp.index, strand.fenced[at]
                 strand.released[at] = with_fact(checker, strand.released[at], Agent.THREAD, warp, lane, time)

@@ -84,6 +84,10 @@ MEMO_SIZE = 1024
 GROUP_RING = 64
 GROUP_WARPS = 4
 SCOPES = len(Scope)
+PACKED = -1
+CODE_BYTES = 7  # The most that a packed stamp takes. It is also a mask.
+OCCASION_BITS = 4  # That come before the thread in a packed stamp.
+OCCASION_BUCKETS = 1 << 14
 
 
 class Site(Struct):
@@ -121,7 +125,10 @@ class Mark(Struct):
 
 
 class Cell(Struct):
-    """The history of 32 bytes, 4 bytes or 1 byte."""
+    """The history of 32 bytes, 4 bytes or 1 byte.
+
+    If `write` is PACKED, `others` holds the widths of its bytes' codes, and its place in the first plane.
+    """
 
     write: int  # The last plain write; or, negated, the address of the finer cells that replace this one.
     # Reads and atomics since then. The first may be, negated, the address of a longer list.
@@ -135,12 +142,34 @@ class Pool(Struct):
     list_bytes: int  # Left.
 
 
+class Occasion(Struct):
+    rest: int  # A stamp without its thread.
+    next: int
+
+
+class Packer(Struct):
+    """What `packing` needs."""
+
+    cell: Cell  # The byte that is being looked at. Its list is a long one.
+    whole: Annotated[Cell, IN_PLACE]  # The sector that is being packed.
+    next: int  # In the first plane.
+    plane_bytes: int
+    thread_mask: int  # The bits of a stamp in which this launch's threads differ.
+    thread_bits: int
+    warp_bits: int
+    lane_bits: int
+    buckets: Ptr[U32]
+    occasions: Ptr[Occasion]
+    occasion_count: int
+    occasion_capacity: int
+
+
 class Area(Struct):
     """The shadow of an allocation, or of a block's shared memory."""
 
     start: int
     size: int
-    cells: Ptr[Cell]  # By sector.
+    cells: Ptr[Cell]  # By sector. There are none where no race can be.
     written: Ptr[U32]  # A bit for each byte, unless all are set.
     valid: Ptr[U32]  # The same, for the device heap.
     forbids_reads: int  # As an OpenCL buffer's flags can.
@@ -151,25 +180,26 @@ class Strand(Struct):
     """What a warp's lanes know. Knowledge is a node of `knowledge`, and 0 for none."""
 
     synced: int  # When all its lanes last met.
-    is_informed: int  # Something from `known` on is not zero.
+    is_informed: int  # It may know something, or have groups.
     observers: int  # Lanes that have read atomically, or heard from one that has.
     syncing: int  # Lanes that wait at a collective.
     barrier: int
     doze: int  # Turns that it lets pass.
-    joined: Annotated[Ptr[int], JOINS]
+    joined: Annotated[Ptr[U32], JOINS]
+    # By agent: its clock, the time before which all is complete, its last access and its number of groups.
+    clocks: Annotated[Ptr[U32], 4]
+    done: Annotated[Ptr[U32], 4]
+    issued: Annotated[Ptr[int], 4]
+    commits: Annotated[Ptr[U32], 4]
+    # The rest is not cleared for a new block.
+    ends: Ptr[U32]  # Of each agent's last groups.
+    known: Ptr[U32]  # By lane. Only PTX tells lanes apart, and its warps are narrow.
+    # By scope and lane: read but not yet acquired; published by the last fence; and that fence's time.
+    observed: Ptr[U32]
+    released: Ptr[U32]
+    fenced: Ptr[U32]
     members: Annotated[Ptr[U32], NARROW]
     collectives: Annotated[Ptr[U32], NARROW]  # The instruction at which each waits.
-    known: Annotated[Ptr[U32], WIDEST]
-    # By scope and lane: read but not yet acquired; published by the last fence; and that fence's time.
-    observed: Annotated[Ptr[U32], SCOPES * WIDEST]
-    released: Annotated[Ptr[U32], SCOPES * WIDEST]
-    fenced: Annotated[Ptr[U32], SCOPES * WIDEST]
-    # By agent: its clock, the time before which all is complete, its last access and the ends of its groups.
-    clocks: Annotated[Ptr[int], 4]
-    done: Annotated[Ptr[int], 4]
-    issued: Annotated[Ptr[int], 4]
-    commits: Annotated[Ptr[int], 4]
-    ends: Annotated[Ptr[U32], 4 * GROUP_RING]
 
 
 class Team(Struct):
@@ -272,8 +302,14 @@ class Checker(Struct):
     area_count: int
     last_area: int
     pool: Annotated[Pool, IN_PLACE]
+    packer: Annotated[Packer, IN_PLACE]
     teams: Ptr[Team]
     strands: Ptr[Strand]
+    # What strands point into. Most kernels never touch these, and none touches a scope that it lacks.
+    known: Ptr[U32]
+    scoped: Ptr[U32]
+    scope_stride: int
+    ends: Ptr[U32]
     shared_areas: Ptr[Area]
     shared_pools: Ptr[Pool]
     shared_cells: Ptr[Cell]

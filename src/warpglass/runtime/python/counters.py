@@ -1,5 +1,6 @@
 """What the pytest fixture gives a test: the profiles or the findings of the launches in a block."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,10 +65,13 @@ class Recorder:
     @contextmanager
     def check(self, **options: Any) -> Iterator[Findings]:
         """Checks every launch in the block. The list is filled at its end. Keywords are `Kernel.check`'s."""
-        checker, findings = Checker(self.gpu, Options.of(**options), Choice()), Findings()
+        chosen = Options.of(**options)
+        checker, findings = Checker(self.gpu, chosen, Choice()), Findings()
         with self._host.launching_with(checker):
             yield findings
         if not checker.checked:  # Or it would look clean.
             raise Error("no kernel ran in the `with warpglass.check()` block")
+        for complaint in chosen.complaints():
+            logging.getLogger("warpglass").warning("%s.", complaint)
         found = checker.take_findings()
         findings[:], findings.unchecked = found, found.unchecked
