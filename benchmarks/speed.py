@@ -10,7 +10,8 @@
 
 PoCL is OpenCL compiled for the CPU, with no model of a GPU (Debian's pocl-opencl-icd, and this package's
 `benchmark` extra). Its time is the kernel's alone, on buffers already in place. warpglass's time is the whole
-call, arguments and all. Neither includes compiling, and every result is checked.
+call, arguments and all. Neither includes compiling, and every result is checked. `run` is timed as it is once
+the kernel has been folded; beside PoCL, also as it is in a kernel's first launches.
 """
 
 import argparse
@@ -38,6 +39,7 @@ from warpglass.workloads import WORKLOADS, Case, Workload
 
 Clock = Callable[[], float]
 LAUNCHES = 10_000
+RUN_MODES = ("run", "unfolded")
 YARDSTICK = Path(__file__).with_name("yardstick.cl")
 # Both lists were fixed before anything was measured.
 MAIN_SIZES = {
@@ -81,7 +83,7 @@ def require_correct(case: Case, who: str) -> None:
 
 
 class Simulated:
-    """A workload on warpglass, by `run`, `profile` or `predict`."""
+    """A workload on warpglass, by `run`, `profile` or `predict`; or by `run` while it is still `unfolded`."""
 
     def __init__(self, gpu: wg.GPU, workload: Workload, size: int, mode: str, advise: bool = False) -> None:
         self.name = f"{workload.name} under {mode}"
@@ -94,9 +96,13 @@ class Simulated:
                 self.args, self.shared_bytes = (*self.args, wg.local(self.shared_bytes)), 0
         else:
             kernel = workload.bind(gpu.compile(workload.source, options=workload.options), self.case)
-        self.launch = kernel.run if mode == "run" else partial(getattr(kernel, mode), advise=advise)
+        if mode in ("run", "unfolded"):  # Or it would be folded at some point between two timings.
+            kernel.warming.settle(may_fold=mode == "run")
+            self.launch = kernel.run
+        else:
+            self.launch = partial(getattr(kernel, mode), advise=advise)
         self.profile = None
-        self.twin = None  # Another case, whose arrays this one's must equal, in place of the reference.
+        self.twin = None  # Another case, whose arrays this one's may equal, in place of the reference.
 
     def reset(self) -> None:
         """Some kernels update their inputs."""
@@ -112,10 +118,8 @@ class Simulated:
         return clock() - start
 
     def check(self) -> None:
-        if self.twin is None:
+        if self.twin is None or not all(map(np.array_equal, self.case.args, self.twin.args)):
             require_correct(self.case, self.name)
-        elif not all(map(np.array_equal, self.case.args, self.twin.args)):
-            sys.exit(f"{self.name} does not give PoCL's result")
 
 
 def warp_instructions(profile: wg.Profile) -> float:
@@ -205,31 +209,37 @@ def compare_with_pocl(
     """`profile` is timed twice: the cycle model alone, and with the trials behind its advice."""
     queue = pocl_queue(threads)
     title = f"{gpu.device.name}, {threads} host thread(s); M is millions of warp instructions"
-    headers = "PoCL ms", "run ms", "x PoCL", "profile ms", "x PoCL", "M/s", "advised ms", "x PoCL", "M/s"
-    results = table(title, *headers[: 3 if is_run_only else None])
+    headers = ["PoCL ms", "run ms", "x PoCL", "unfolded ms", "x PoCL"]
+    headers += [] if is_run_only else ["profile ms", "x PoCL", "M/s", "advised ms", "x PoCL", "M/s"]
+    results = table(title, *headers)
     ratios, rates = defaultdict(dict), defaultdict(dict)
     for name in progress(names):
         workload, size = WORKLOADS[name], YARDSTICK_SIZES[name]
-        ran = Simulated(gpu, workload, size, "run")
-        if gpu.device.isa == "r600":  # Its multiply-add rounds twice, and the reference's only once.
+        runs = {mode: Simulated(gpu, workload, size, mode) for mode in RUN_MODES}
+        twin = None
+        if gpu.device.vendor == "AMD":  # The multiply-add of some rounds twice, and the reference's once.
             unfused = OnPocl(queue, workload, size, "#pragma OPENCL FP_CONTRACT OFF\n")
             unfused.seconds(clock)
-            ran.twin = unfused.results()
-        pocl, run = best_times([OnPocl(queue, workload, size), ran], 5 * repeats, clock)
-        ratios["run"][name] = run / pocl
-        cells = [f"{pocl * 1e3:.2f}", f"{run * 1e3:.1f}", f"{run / pocl:.2f}"]
+            twin = unfused.results()
+        for each in runs.values():
+            each.twin = twin
+        pocl, *times = best_times([OnPocl(queue, workload, size), *runs.values()], 5 * repeats, clock)
+        cells = [f"{pocl * 1e3:.2f}"]
+        for mode, seconds in zip(runs, times, strict=True):
+            ratios[mode][name] = seconds / pocl
+            cells += [f"{seconds * 1e3:.1f}", f"{seconds / pocl:.2f}"]
         if name == names[0] and not is_run_only:  # Compiles the cycle model and the sampler.
             Simulated(gpu, workload, size, "profile", advise=True).seconds(clock)
         for mode in () if is_run_only else ("profile", "advised"):
             profiled = Simulated(gpu, workload, size, "profile", advise=mode == "advised")
-            profiled.twin = ran.twin
+            profiled.twin = twin
             seconds = min(profiled.seconds(clock) for _ in range(repeats))
             profiled.check()
             ratios[mode][name] = seconds / pocl
             rates[mode][name] = warp_instructions(profiled.profile) / 1e6 / seconds
             cells += [f"{seconds * 1e3:.0f}", f"{seconds / pocl:.1f}", f"{rates[mode][name]:.2f}"]
         results.add_row(name + "*" * (name in HELD_OUT_SIZES), *cells)
-    Console(width=110).print(results)
+    Console(width=130).print(results)
     print(f"PoCL {queue.device.driver_version} on {queue.device.name}.")
     for heading, sizes in (("The main kernels", MAIN_SIZES), ("Held out (*)", HELD_OUT_SIZES)):
         if group := [name for name in names if name in sizes]:
@@ -238,9 +248,10 @@ def compare_with_pocl(
 
 
 def judge(names: list[str], ratios: dict[str, dict], rates: dict[str, dict]) -> None:
-    worst = max(names, key=ratios["run"].get)
-    verdict("run over PoCL, geometric mean", geometric_mean(map(ratios["run"].get, names)), most=1)
-    verdict(f"run over PoCL, worst ({worst})", ratios["run"][worst], most=3)
+    for mode in RUN_MODES:
+        worst = max(names, key=ratios[mode].get)
+        verdict(f"{mode} over PoCL, geometric mean", geometric_mean(map(ratios[mode].get, names)), most=1)
+        verdict(f"{mode} over PoCL, worst ({worst})", ratios[mode][worst], most=3)
     for mode, rate in rates.items():
         if "sgemm_tiled" in names:
             verdict(f"{mode} over PoCL, sgemm_tiled", ratios[mode]["sgemm_tiled"], most=20)

@@ -3,6 +3,7 @@
 import logging
 import numbers
 import operator
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +20,7 @@ from warpglass.devices.occupancy import occupancy
 from warpglass.engine.image import Executable, Image
 from warpglass.engine.launch import Execution
 from warpglass.engine.runner import Runner
+from warpglass.engine.warming import Warming
 from warpglass.errors import KernelFault, LaunchError
 from warpglass.records.binary import Field, KernelInfo
 from warpglass.records.counters import Measurement
@@ -213,6 +215,10 @@ class Kernel:
         return Executable(self._image, self.info)
 
     @cached_property
+    def warming(self) -> Warming:
+        return Warming(self.executable)
+
+    @cached_property
     def _timetable(self) -> Timetable:
         return Timetable(self.executable, self._gpu.device)
 
@@ -237,7 +243,7 @@ class Kernel:
 
     def _run(
         self,
-        set_up: Callable[[LaunchShape, bytes], Execution],
+        set_up: Callable[[LaunchShape, bytes, Executable], Execution],
         shape: LaunchShape,
         parameters: bytes,
         watch: Watch,
@@ -246,18 +252,21 @@ class Kernel:
         # It is taken out while it runs, since a kernel that waits can be launched again meanwhile.
         last, self._last_launch = self._last_launch, None
         limits = self.max_dynamic_shared_bytes, self.allows_large_clusters, self._gpu.workspace.stack_limit
-        key = set_up.__name__, shape, self.preferred_carveout, limits
+        executable = self.warming.executable_for(shape)
+        key = set_up.__name__, shape, self.preferred_carveout, limits, executable
         is_repeat = last and last[0] == key and last[1].repeat(parameters, watch)
-        runner = last[1] if last and is_repeat else Runner(set_up(shape, parameters), watch)
+        runner = last[1] if last and is_repeat else Runner(set_up(shape, parameters, executable), watch)
         try:
+            started = time.perf_counter()
             runner.run()
+            self.warming.seconds += time.perf_counter() - started
         finally:
             self._supplier.finish(watch.output)
         if runner.execution.is_worth_keeping and not self._supplier.is_needed:
             self._last_launch = key, runner
 
-    def _opted_in(self, shape: LaunchShape, parameters: bytes) -> Execution:
-        execution = self._execution(shape, parameters, is_portable=not self.allows_large_clusters)
+    def _opted_in(self, shape: LaunchShape, parameters: bytes, code: Executable | None = None) -> Execution:
+        execution = self._execution(shape, parameters, code, is_portable=not self.allows_large_clusters)
         if shape.shared_bytes > self.max_dynamic_shared_bytes:
             raise LaunchError(
                 f"{shape.shared_bytes:,} bytes of dynamic shared memory exceed the kernel's limit of "
@@ -266,7 +275,9 @@ class Kernel:
             )
         return execution
 
-    def _execution(self, shape: LaunchShape, parameters: bytes, is_portable: bool = False) -> Execution:
+    def _execution(
+        self, shape: LaunchShape, parameters: bytes, code: Executable | None = None, is_portable: bool = False
+    ) -> Execution:
         info, device = self.info, self._gpu.device
         if not isinstance(shape.shared_bytes, numbers.Integral) or shape.shared_bytes < 0:
             raise LaunchError(f"shared_bytes must be a whole number from 0 up, not {shape.shared_bytes!r}")
@@ -284,7 +295,7 @@ class Kernel:
             info.scalar_registers,
         )
         launch_rules.check_groups(device, info, shape, fit, is_portable)
-        return Execution(self.executable, device, self._gpu.workspace, shape, fit, parameters)
+        return Execution(code or self.executable, device, self._gpu.workspace, shape, fit, parameters)
 
     def _simulate(self, execution: Execution, watch: Watch, keep_caches: bool, advise: bool) -> "Profile":
         trials = Trials(execution, self._timetable, watch, is_cold=not keep_caches) if advise else None

@@ -12,8 +12,9 @@ from warpglass.checks import flow
 from warpglass.checks.options import Rules
 from warpglass.checks.shadow.state import JOINS, Action, Agent, Mark, Scope, Site
 from warpglass.engine.handler_store import leaving_handler
-from warpglass.engine.image import Executable, place_of
+from warpglass.engine.image import Executable
 from warpglass.engine.launch import Execution
+from warpglass.engine.places import place_of
 from warpglass.native.structs import aligned_copy, table_of
 from warpglass.records.counters import Listed
 from warpglass.records.execution import (

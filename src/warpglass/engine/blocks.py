@@ -48,6 +48,10 @@ def open_slot(launch: Launch, slot: int) -> Block:
 
 @compiled
 def _place_in_grid(launch: Launch, block: Block) -> None:
+    if launch.cluster_blocks == 1 and block.number < launch.grid_x:  # Dividing is slow.
+        block.x = block.number
+        block.rank = block.y = block.z = 0
+        return
     if launch.cluster_blocks == 1:
         row = block.number // launch.grid_x
         block.rank = 0
@@ -77,15 +81,19 @@ def start_block(launch: Launch, block: Block, position: int, sm: int) -> None:
         clear_bytes(block.barriers.address, block.barriers[BARRIERS].address - block.barriers.address)
     # Hardware leaves the last block's data here. Zeros keep results the same at any number of host threads.
     clear_bytes(block.shared, launch.shared_bytes)
-    for index in range(launch.block_warps):
-        warp = warp_of(launch, block, index)
-        warp.pc = launch.entry
-        warp.live = first_lanes(min(launch.block_threads - index * launch.width, launch.width))
-        warp.active = warp.lane_mask = warp.live
+    # In variables, or each store to a warp would have them read again.
+    entry, stride, width, threads = launch.entry, launch.warp_stride, launch.width, launch.block_threads
+    warp, lanes = warp_of(launch, block, 0), first_lanes(width)
+    while threads > 0:
+        if threads < width:
+            lanes = first_lanes(threads)
+        warp.pc = entry
+        warp.live = warp.active = warp.lane_mask = lanes
         warp.path_count = 0
         warp.at_barrier = 0
         warp.clock = warp.cluster_arrivals = warp.extra_registers = 0
         warp.barrier_votes = 0
+        warp, threads = view(Warp, warp.address + stride), threads - width
 
 
 @compiled
@@ -122,9 +130,9 @@ def arrive(launch: Launch, warp: Warp, number: int) -> None:
 
 
 @compiled
-def retire(launch: Launch, warp: Warp) -> None:
-    block = warp.block
-    block.live_warps &= ~(1 << warp.index)
+def retire(launch: Launch, block: Block, warps: int) -> None:
+    """A mask of warps has ended."""
+    block.live_warps &= ~warps
     if block.has_used_barriers:
         for number in range(BARRIERS):
             if block.barriers[number].waiting:

@@ -86,7 +86,7 @@ def resolve(context: Context, warp: Warp, event: int) -> int:
         warp.live &= ~lanes
         warp.active &= ~lanes
         if not warp.live:
-            retire(context.launch, warp)
+            retire(context.launch, warp.block, 1 << warp.index)
             return Event.NONE
     elif event == Event.BARRIER:
         note_barrier(warp, request)

@@ -9,7 +9,7 @@ from llvmlite import ir
 
 from warpglass.lanes.values import BOOL, F64, S32, U8, U16, U32, U64, Type, Value, constant, declare, suffix
 from warpglass.lanes.warp import first_lane, lanes_of
-from warpglass.native.structs import CACHE_LINE, Struct, is_struct, members_of, size_of
+from warpglass.native.structs import CACHE_LINE, Member, Struct, is_struct, members_of, size_of
 
 POINTER = ir.PointerType()
 _FIELD_TYPES = {
@@ -98,6 +98,11 @@ class Cell:
         value.builder.store(value.ir, self._place)
 
 
+def type_of(member: Member) -> Type:
+    is_pointer = not member.in_place and (member.is_array or is_struct(member.element))
+    return U64 if is_pointer else _FIELD_TYPES[member.element]
+
+
 class Fields:
     """A struct in host memory."""
 
@@ -108,16 +113,11 @@ class Fields:
     def place(self, name: str) -> Memory:
         return self.memory + self.members[name].offset
 
-    def _type(self, name: str) -> Type:
-        member = self.members[name]
-        is_pointer = not member.in_place and (member.is_array or is_struct(member.element))
-        return U64 if is_pointer else _FIELD_TYPES[member.element]
-
     def __getitem__(self, name: str) -> Value:
-        return self.place(name).load(self._type(name))
+        return self.place(name).load(type_of(self.members[name]))
 
     def __setitem__(self, name: str, value: Value | int) -> None:
-        type = self._type(name)
+        type = type_of(self.members[name])
         self.place(name).store(
             value.to(type) if isinstance(value, Value) else constant(self.memory.builder, value, type)
         )

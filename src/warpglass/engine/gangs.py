@@ -34,11 +34,12 @@ def serve(context: Context, warp: Warp, event: int) -> int:
 def form_gang(launch: Launch, leader: Warp, candidates: int) -> int:
     """Lines up behind a warp those of a mask that are ready at its instruction. Returns their mask."""
     last, members, room = leader, 0, launch.gang_warps - 1
+    first, stride, pc = warp_of(launch, leader.block, 0).address, launch.warp_stride, leader.pc
     while candidates and room:
         index = lowest_bit(candidates)
         candidates &= candidates - 1
-        warp = warp_of(launch, leader.block, index)
-        if warp.pc == leader.pc and warp.active and not warp.at_barrier:
+        warp = view(Warp, first + index * stride)
+        if warp.pc == pc and warp.active and not warp.at_barrier:
             last.follower = warp
             last = warp
             members |= 1 << index
@@ -93,15 +94,18 @@ def _meets_itself(request: Request, warp: Warp) -> bool:
 def _settle_whole_warps(context: Context, warp: Warp, event: int) -> Warp:
     """Takes warps through a unanimous event, up to the first with lanes elsewhere, which it returns."""
     launch, following = context.launch, warp.pc + INSTRUCTION_SIZE
+    block, ended = warp.block, 0
     while warp.address and warp.active == warp.live:
         if event == Event.EXIT:
             warp.live = warp.active = 0
-            retire(launch, warp)
+            ended |= 1 << warp.index
         else:
             note_barrier(warp, context.request)
             arrive(launch, warp, context.request.arguments[0])
             warp.pc = following
         warp = _dismiss(warp, warp)
+    if ended:
+        retire(launch, block, ended)
     return warp
 
 

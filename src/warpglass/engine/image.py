@@ -8,39 +8,23 @@ import numpy as np
 
 from warpglass.engine.handler_store import handlers_for, leaving_handler
 from warpglass.engine.memory import Allocation, Arena, DeviceMemory
+from warpglass.engine.places import place_of
 from warpglass.engine.preludes import Preludes
 from warpglass.engine.state import (
     GUARD_WORD,
     INSTRUCTION_SIZE,
-    NARROW,
-    REGISTERS_OFFSET,
     WORDS,
     Instruction,
-    Warp,
 )
 from warpglass.isa.front_ends import linker_for
-from warpglass.native.structs import aligned_copy, offset_of, table_of, zeroed
+from warpglass.native.structs import aligned_copy, table_of, zeroed
 from warpglass.records.binary import Binary, KernelInfo, Segment
 from warpglass.records.execution import CONSTANT_BANK_BYTES, CONSTANT_BANKS, Decoded, Event, Program, WordKind
 
-# Where each kind of register starts in a warp, and how far apart they are.
-_PLACES = {
-    WordKind.LITERAL: (0, 1),
-    WordKind.UNIFORM_REGISTER: (offset_of(Warp, "uniform_registers"), 4),
-    WordKind.PREDICATE: (offset_of(Warp, "predicates"), 4),
-    WordKind.UNIFORM_PREDICATE: (offset_of(Warp, "uniform_predicates"), 4),
-    WordKind.CONVERGENCE_BARRIER: (offset_of(Warp, "convergence"), 4 * NARROW),
-    WordKind.LANE_MASK: (offset_of(Warp, "lane_mask"), 4),
-}
 # Constant operands are not checked as they are read, so every bank has room for any offset.
 _BANK_ROOM = CONSTANT_BANK_BYTES + 64
 _EMPTY_BANK = zeroed(_BANK_ROOM)
 _COMPILER_NAMES = ("$", "__", "_ZTV")  # Literals and virtual tables, which differ from binary to binary.
-
-
-def place_of(kind: WordKind, number: int, width: int = NARROW) -> int:
-    start, step = (REGISTERS_OFFSET, 4 * width) if kind == WordKind.REGISTER else _PLACES[kind]
-    return start + number * step
 
 
 class Image:

@@ -9,6 +9,7 @@ from warpglass.lanes.values import (
     Type,
     Value,
     intrinsic,
+    join,
     maximum,
     minimum,
     select,
@@ -48,7 +49,7 @@ def multiply_wide(a: Value, b: Value) -> tuple[Value, Value]:
     x, y = (_regroup(factor, wide) for factor in (a, b))
     even, odd = _regroup((x << 32 >> 32) * (y << 32 >> 32), U32), _regroup((x >> 32) * (y >> 32), U32)
     lows = [first + lane for lane in range(0, lanes, 2) for first in (0, lanes)]
-    return even.pick(lows, odd), even.pick([lane + 1 for lane in lows], odd)
+    return even.rearrange(lows, odd), even.rearrange([lane + 1 for lane in lows], odd)
 
 
 def shift_wide(value: Value, power: int) -> tuple[Value, Value]:
@@ -95,6 +96,21 @@ def funnel_right(low: Value, high: Value, count: Value, limit: int = 32) -> Valu
     """The lower word of high:low >> count, for counts up to `limit`. `high` may be signed."""
     within = shift_right(low, count) | shift_left(high.view(U32), 32 - count)
     return within if limit <= 32 else select(count > 32, shift_right(high, count - 32).view(U32), within)
+
+
+def shift_pair(value: Value, count: Value, is_left: bool) -> Value:
+    """64 bits in each lane, by a U32 count modulo 64. As in `add_with_carries`, it stays in words."""
+    low, high = split(value)
+    is_far, zero = count & 32 != 0, low.constant(0)
+    if is_left:
+        low, high = select(is_far, zero, low), select(is_far, low, high)
+        return join(low << (count & 31), intrinsic("fshl", high, low, count)).view(value.type)
+    word = Type(value.type.kind, 32)
+    filling = (high.view(S32) >> 31).view(U32) if word.is_signed else zero
+    low, high = select(is_far, high, low), select(is_far, filling, high)
+    return join(intrinsic("fshr", high, low, count), high.view(word) >> (count & 31).view(word)).view(
+        value.type
+    )
 
 
 def logic(table: int, *inputs: Value) -> Value:

@@ -48,6 +48,7 @@ S8, S16, S32, S64 = (Type("signed", bits) for bits in (8, 16, 32, 64))
 F32, F64 = Type("float", 32), Type("float", 64)
 
 Operand: TypeAlias = "Value | int | float"
+_REARRANGED = "rearranged"
 
 
 def _binary(integer: str, signed: str | None = None, real: str | None = None) -> tuple[Any, Any]:
@@ -108,12 +109,18 @@ class Value:
         if isinstance(self.ir, ir.Constant):
             return self.like(ir.Constant(kind, [self.ir] * lanes))
         first = self.builder.insert_element(ir.Constant(kind, ir.Undefined), self.ir, U32.llvm()(0))
-        return self.like(first).pick([0] * lanes)
+        return self.like(first).rearrange([0] * lanes)
 
     def pick(self, lanes: Sequence[int], other: Value | None = None) -> Value:
         """A vector of the given lanes. Those of `other` number on from ours."""
         indexes = ir.Constant(U32.llvm(len(lanes)), list(lanes))
         return self.like(self.builder.shuffle_vector(self.ir, (self if other is None else other).ir, indexes))
+
+    def rearrange(self, elements: Sequence[int], other: Value | None = None) -> Value:
+        """As `pick`, where only the layout changes, and no lane gets what was another's."""
+        result = self.pick(elements, other)
+        result.ir.name = _REARRANGED
+        return result
 
     def lane(self, index: Value | int) -> Value:
         """One lane's value, warp-wide. The index must be in range."""
@@ -226,6 +233,15 @@ def patch(value: Value, needed: Value, patched: Callable[[], Value]) -> Value:
     return value.like(merged)
 
 
+def mixes_lanes(step: Any) -> bool:
+    """Whether an instruction of IR may give a lane what was another's."""
+    if step.opname == "shufflevector":
+        return not step.name.startswith(_REARRANGED)
+    return step.opname in ("extractelement", "load") or (
+        step.opname == "call" and "reduce" in step.callee.name
+    )
+
+
 def declare(builder: Any, name: str, result: Any, arguments: Sequence[Any]) -> Any:
     """Calls an LLVM intrinsic by its full name, on raw IR values."""
     function = builder.module.globals.get(name)
@@ -266,7 +282,7 @@ def join(low: Value, high: Value) -> Value:
     low, high = unify(low.view(U32), high.view(U32))
     if low.lanes is None:
         return low.to(U64) | high.to(U64) << 32
-    pairs = low.pick([lane + half for lane in range(low.lanes) for half in (0, low.lanes)], high)
+    pairs = low.rearrange([lane + half for lane in range(low.lanes) for half in (0, low.lanes)], high)
     return Value(low.builder, low.builder.bitcast(pairs.ir, U64.llvm(low.lanes)), U64)
 
 
@@ -276,4 +292,4 @@ def split(value: Value) -> tuple[Value, Value]:
         return value.view(U64).to(U32), (value.view(U64) >> 32).to(U32)
     count = 2 * value.lanes
     words = Value(value.builder, value.builder.bitcast(value.ir, U32.llvm(count)), U32)
-    return words.pick(range(0, count, 2)), words.pick(range(1, count, 2))
+    return words.rearrange(range(0, count, 2)), words.rearrange(range(1, count, 2))

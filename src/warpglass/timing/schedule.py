@@ -8,7 +8,8 @@ import numpy as np
 
 from warpglass.devices.schema import TEXTURE_PIPE, Device
 from warpglass.engine.handler_store import leaving_handler
-from warpglass.engine.image import Executable, place_of
+from warpglass.engine.image import Executable
+from warpglass.engine.places import place_of
 from warpglass.engine.state import NARROW_LANES
 from warpglass.native.structs import table_of
 from warpglass.records.counters import Space

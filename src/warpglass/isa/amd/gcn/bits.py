@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from warpglass.lanes.integers import leading_zeros
+from warpglass.lanes.integers import leading_zeros, shift_pair
 from warpglass.lanes.values import U32, Value, intrinsic, select
 
 LOGIC: dict[str, Callable[[Value, Value], Value]] = {
@@ -25,10 +25,14 @@ def _count(value: Value, count: Value) -> Value:
 
 
 def left(value: Value, count: Value) -> Value:
+    if value.type.bits == 64 and value.lanes:
+        return shift_pair(value, count, is_left=True)
     return value << _count(value, count)
 
 
 def right(value: Value, count: Value) -> Value:
+    if value.type.bits == 64 and value.lanes:
+        return shift_pair(value, count, is_left=False)
     return value >> _count(value, count)
 
 
