@@ -8,6 +8,7 @@ import pytest
 import warpglass as wg
 from warpglass.engine import warming
 from warpglass.engine.folding import folded
+from warpglass.records.execution import WordKind
 from warpglass.records.launch import LaunchShape
 
 LANE = np.arange(64)
@@ -39,8 +40,8 @@ CASES = {
         np.where(LANE < 32, 7, LANE),
     ),
     "the same, after a label": (
-        f"v_mov_b32_e32 v1, v0; s_branch .A; .A:; {LOW_HALF}; v_mov_b32_e32 v1, 7; {ALL}",
-        np.where(LANE < 32, 7, LANE),
+        f"v_add_u32_e32 v1, 33, v0; s_branch .A; .A:; {LOW_HALF}; v_mov_b32_e32 v1, 7; {ALL}",
+        np.where(LANE < 32, 7, 33 + LANE),
     ),
     "a comparison keeps its own mask": (
         f"{LOW_HALF}; v_cmp_lt_u32_e32 vcc, 9, v0; {ALL}; v_cndmask_b32_e32 v1, v1, v2, vcc",
@@ -51,8 +52,8 @@ CASES = {
         22,
     ),
     "a branch skips what overwrites it": (
-        "v_mov_b32_e32 v1, v0; s_cbranch_execnz .A; v_mov_b32_e32 v1, 7; .A:",
-        LANE,
+        "v_add_u32_e32 v1, 44, v0; s_cbranch_execnz .A; v_mov_b32_e32 v1, 7; .A:",
+        44 + LANE,
     ),
     "a loop carries it": (
         "s_mov_b32 s8, 3; .A:; v_add_u32_e32 v1, v1, v2; v_add_u32_e32 v2, 1, v2;"
@@ -78,6 +79,7 @@ extern "C" __global__ void patch(int *data) {
     int x = data[threadIdx.x] * 3;
     asm("{ .reg .pred p; setp.lt.u32 p, %1, 20; @p ld.global.u32 %0, [%2]; }"
         : "+r"(x) : "r"(threadIdx.x), "l"(data + 64));
+    asm("{ .reg .pred p; setp.gt.u32 p, %1, 50; @p mad.lo.u32 %0, %0, %1, 9; }" : "+r"(x) : "r"(threadIdx.x));
     data[threadIdx.x] = x;
 }
 extern "C" __global__ void queue(int *order) {
@@ -142,6 +144,21 @@ def test_shifts_of_pairs_by_every_count(assembled, shift):
         assert out.tolist() == [each >> 32 * half & 0xFFFFFFFF for each in expected]
 
 
+def test_the_two_ways_of_a_branch_stay_apart(assembled):
+    """Or warps that part there would stay in one gang, and take their turns in another order."""
+    program = folded(assembled("s_cbranch_execz .A; v_mov_b32_e32 v3, 1; .A:").executable.program)
+    (at,) = (at for at, each in enumerate(program.instructions) if "s_cbranch" in each.listed.text)
+    assert program.instructions[at + 1].form == "idle"
+    assert (WordKind.TARGET, at + 2) in program.instructions[at].words
+
+
+def test_what_is_read_across_lanes_is_always_written(assembled):
+    kernel = assembled("v_mov_b32_e32 v3, 11; ds_bpermute_b32 v1, v7, v3; v_mov_b32_e32 v3, 12")
+    texts = [each.listed.text for each in folded(kernel.executable.program).instructions]
+    assert "v_mov_b32_e32 v3, 12" in texts
+    assert "v_mov_b32_e32 v2, 200" not in texts
+
+
 def test_addresses_and_constants_fold_into_accesses(at_once, fresh):
     kernel = fresh("add")
     assert length(folded(kernel.executable.program)) <= 0.6 * length(kernel.executable.program)
@@ -160,7 +177,9 @@ def test_a_fault_names_the_access_and_its_thread(at_once, fresh):
 def test_a_guarded_write_leaves_the_other_lanes(at_once, fresh):
     data = np.arange(65, dtype=np.int32)
     fresh("patch").run(1, 64, (data,))
-    np.testing.assert_array_equal(data[:64], np.where(LANE < 20, 64, 3 * LANE))
+    np.testing.assert_array_equal(
+        data[:64], np.select([LANE < 20, LANE > 50], [64, 3 * LANE**2 + 9], 3 * LANE)
+    )
 
 
 def test_atomics_keep_their_order(monkeypatch, fresh):
