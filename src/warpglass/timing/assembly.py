@@ -149,10 +149,7 @@ class Assembly:
         l1_bytes = device.l1_bytes - device.l1_reserved_bytes - execution.occupancy.carveout_bytes
         self._add_sm_cache("l1", max(l1_bytes, 0) // LINE_BYTES, device.l1_ways)
         self._sms[:, (offset_of(Sm, "l1") + offset_of(Cache, "is_rough")) // 8] = True
-        code_lines = device.instruction_cache_bytes // device.instruction_line_bytes
-        self._add_sm_cache(
-            "instructions", code_lines + device.instruction_prefetch_lines, device.instruction_cache_ways
-        )
+        self._add_instruction_cache(device, len(execution.executable.program.instructions))
         self._add_sm_cache("constants", device.constant_cache_bytes // device.constant_line_bytes)
         for name, level in device.caches.items():
             self._add_sm_cache(name, level.bytes // level.line_bytes, level.ways)
@@ -228,6 +225,15 @@ class Assembly:
         size |= 64  # Out of step with the host's cache sets.
         self._storage.append(zeroed(size * self.sm_count, is_dense))
         self._sms[:, offset // 8] = self._storage[-1].ctypes.data + size * np.arange(self.sm_count)
+
+    def _add_instruction_cache(self, device: Device, instructions: int) -> None:
+        ahead, ways = device.instruction_prefetch_lines, device.instruction_cache_ways
+        held = device.instruction_cache_bytes // device.instruction_line_bytes + ahead
+        needed = instructions * device.instruction_bytes // device.instruction_line_bytes + 1 + ahead
+        if needed <= held - held % ways:
+            self._give_each_sm(offset_of(Sm, "code_arrivals"), 8 * needed)
+        else:
+            self._add_sm_cache("instructions", held, ways)
 
     def _add_sm_cache(self, name: str, lines: int, ways: int = _SMALL_CACHE_WAYS) -> None:
         start, sets = offset_of(Sm, name), max(lines // ways, 1)

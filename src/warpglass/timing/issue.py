@@ -44,16 +44,25 @@ def _charge(flight: Flight, timed: Timed, reason: int, until: int) -> None:
 
 
 @compiled
+def _code_arrival(sm: Sm, line: int, on_miss: int) -> int:
+    if not sm.code_arrivals.address:
+        return fetch_whole(sm.instructions, line, on_miss)
+    if not sm.code_arrivals[line]:
+        sm.code_arrivals[line] = on_miss + 1
+    return sm.code_arrivals[line] - 1
+
+
+@compiled
 def fetch(thread: Thread, sm: Sm, flight: Flight, time: int) -> None:
     """Entering a line also asks for those ahead, so that straight code waits only for its first."""
     line = thread.timed[_index_at(thread, flight.warp.pc)].fetch_line
     if line != flight.fetch_line:
         ahead = thread.figures.instruction_prefetch_lines
         arrival = time + thread.figures.instruction_miss_latency
-        flight.fetched_at = fetch_whole(sm.instructions, line, arrival)
+        flight.fetched_at = _code_arrival(sm, line, arrival)
         first = line + ahead if line == flight.fetch_line + 1 or flight.fetched_at <= time else line + 1
         for prefetched in range(first, line + ahead + 1):
-            fetch_whole(sm.instructions, prefetched, arrival)
+            _code_arrival(sm, prefetched, arrival)
         flight.fetch_line = line
 
 

@@ -293,6 +293,7 @@ class Sm(Struct):
     blocks: int
     read_sectors: int
     write_sectors: int
+    code_arrivals: Ptr[int]  # One more than each line's, or 0. Set if the code fits, so that none is evicted.
     l1: Annotated[Cache, IN_PLACE]
     instructions: Annotated[Cache, IN_PLACE]
     constants: Annotated[Cache, IN_PLACE]
