@@ -18,6 +18,7 @@ from warpglass.records.execution import Decoded, Program, WordKind
 # Longer forms gain a little more, but each would serve only one kernel.
 _MOST_PARTS = 4
 _MOST_HEAVY = 2  # Parts that compute in every lane, unless the last is an access.
+_PASSES = 3  # A result that is no longer stored may have stood in the way of another.
 _NUMBERS = (WordKind.LITERAL, WordKind.TARGET)
 _STOPS = (Kind.EXIT, Kind.CONTROL)
 
@@ -43,8 +44,9 @@ def folded(program: Program) -> Program | None:
         effects.append(each)
     flow = Dataflow(program, effects)
     folder = _Folder(flow)
-    for index in reversed(range(len(effects))):
-        folder.try_to_fold(index)
+    for _ in range(_PASSES):
+        for index in reversed(range(len(effects))):
+            folder.try_to_fold(index)
     return _compacted(program, flow, folder.rows)
 
 
@@ -57,7 +59,7 @@ def _without_unreached(program: Program) -> Program:
 
 
 class _Folder:
-    """Works backwards, so the rows after an instruction have their final shape when it is its turn."""
+    """Reads only ever move between one label and the next, so what is live at a label stays as it was."""
 
     def __init__(self, flow: Dataflow) -> None:
         self._flow = flow
@@ -68,22 +70,23 @@ class _Folder:
         self._kept = crossing | flow.lane_mask | flow.vectors & flow.scalars
 
     def try_to_fold(self, index: int) -> None:
-        step = self._flow.steps[index]
-        if step.effects.kind != Kind.PURE or step.is_guarded or step.writes & self._kept:
+        step, producer = self._flow.steps[index], self.rows[index]
+        if not producer or step.effects.kind != Kind.PURE or step.is_guarded or step.writes & self._kept:
             return
         users = self._users(index)
-        if users is None or (len(users) > 1 and not step.effects.is_light):
+        if users is None or (len(users) > 1 and _heavy(producer)):
             return
-        rows = {at: _with_producer(self.rows[at], step, results) for at, results in users.items()}
+        rows = {at: _with_producer(self.rows[at], producer, results) for at, results in users.items()}
         if all(rows.values()):
             self.rows[index] = []
             for at, row in rows.items():
                 self.rows[at] = row
-                self._reads[at] = self._reads[at] & ~users[at] | step.reads
+                self._reads[at] = self._reads[at] & ~users[at] | self._reads[index]
 
     def _users(self, index: int) -> dict[int, int] | None:
         """Which rows read which of its results. None unless each of them could compute those again."""
         flow, step = self._flow, self._flow.steps[index]
+        reads, reads_mask = self._reads[index], any(each.step.effects.reads_mask for each in self.rows[index])
         users: dict[int, int] = {}
         pending, within_mask, is_stale = step.writes, step.decoded.is_masked, False
         while pending:
@@ -98,30 +101,38 @@ class _Folder:
                     return None
                 users[index] = used
             pending &= ~other.kills(within_mask)
-            is_stale |= other.writes & (pending | step.reads) != 0
+            is_stale |= other.writes & (pending | reads) != 0
             within_mask &= not other.writes & flow.lane_mask
             if other.effects.kind in _STOPS:
                 if any(pending & flow.live(target, within_mask) for target in other.targets):
                     return None
                 # Fewer lanes may go on, and others may first change the scalars that they all share.
-                is_stale |= step.effects.reads_mask
-                is_stale |= other.effects.kind == Kind.CONTROL and step.reads & flow.scalars != 0
+                is_stale |= reads_mask
+                is_stale |= other.effects.kind == Kind.CONTROL and reads & flow.scalars != 0
         return users
 
 
-def _with_producer(row: _Row, step: Step, results: int) -> _Row:
+def _with_producer(row: _Row, producer: _Row, results: int) -> _Row:
     """The row, computing these of its inputs itself; or an empty one if it should not."""
-    longer = [_Member(step)]
+    step = producer[-1].step
+    longer = [
+        _Member(each.step, {operand: (at - len(row), result) for operand, (at, result) in each.wires.items()})
+        for each in producer
+    ]
     for member in row:
         wired = {operand: bit for operand, bit in member.open_inputs().items() if bit & results}
         if union(wired.values()) & step.masked_writes and not member.step.decoded.is_masked:
             return []
         wires = {operand: (-len(row) - 1, step.outputs[bit]) for operand, bit in wired.items()}
         longer.append(_Member(member.step, {**member.wires, **wires}))
-    kind, heavy = row[-1].step.effects.kind, sum(not member.step.effects.is_light for member in longer)
-    is_worth_it = kind == Kind.ACCESS or (kind == Kind.PURE and heavy <= _MOST_HEAVY)
+    kind = row[-1].step.effects.kind
+    is_worth_it = kind == Kind.ACCESS or (kind == Kind.PURE and _heavy(longer) <= _MOST_HEAVY)
     fits = len(longer) <= _MOST_PARTS and sum(map(len, _words_of(longer))) <= GUARD_WORD
     return longer if is_worth_it and fits else []
+
+
+def _heavy(row: _Row) -> int:
+    return sum(not member.step.effects.is_light for member in row)
 
 
 def _words_of(row: _Row) -> list[list[int]]:
