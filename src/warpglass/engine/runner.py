@@ -19,7 +19,7 @@ _HOST_CALL_COST = 200  # In fuel.
 
 
 class Runner(Driver):
-    _FUEL_GROWTH = 256  # Each round costs threads a meeting, which a launch of a few milliseconds notices.
+    _FUEL_GROWTH = 1024  # Each round costs threads a meeting, which a launch of a few milliseconds notices.
 
     def __init__(self, execution: Execution, watch: Watch) -> None:
         super().__init__(execution, watch)
@@ -28,23 +28,30 @@ class Runner(Driver):
         # Blocks that are all resident at once may wait for each other, so none may sit claimed but unstarted.
         batch = max(1, min(launch.blocks // launch.slot_count, _LARGEST_BATCH))
         self._queue = Queue.new(batch=batch * launch.cluster_blocks)
+        self._at_start = [_snapshot(self._queue)]
+        self._idle: list[Worker] = []
         self._workers = [self._new_worker()]
-        views = (bytes_at(each.address, size_of(type(each))).data for each in (self._queue, *self._workers))
-        self._at_start = [(view, view.tobytes()) for view in views]
 
     def repeat(self, parameters: bytes, watch: Watch) -> bool:
         """Makes it ready for the same launch with other parameters, if that can be done."""
         if not self.execution.repeat(parameters):
             return False
         super().__init__(self.execution, watch)
+        self._idle += self._workers[1:]
         del self._workers[1:]
         for view, contents in self._at_start:
             view[:] = contents
         return True
 
+    def first_fuel(self) -> int:
+        """A warp takes a unit or more. Where that rules out ending, the round need only show the pace."""
+        launch, fuel = self.execution.launch, super().first_fuel()
+        is_large = self.execution.threads > 1 and self.execution.shape.blocks * launch.block_warps > fuel
+        return -(-fuel // 4) if is_large else fuel
+
     def advance(self, fuel: int, alone: bool) -> bool:
         while not alone and len(self._workers) < min(self.execution.threads, self.execution.launch.blocks):
-            self._workers.append(self._new_worker())
+            self._workers.append(self._idle.pop() if self._idle else self._new_worker())
         self._queue.fill(is_pausing=0)
         tasks = [partial(self._work, worker, fuel) for worker in self._workers]
         outcomes = side_by_side(tasks, partial(self._queue.fill, is_pausing=1)) if tasks[1:] else [tasks[0]()]
@@ -84,6 +91,7 @@ class Runner(Driver):
     def _new_worker(self) -> Worker:
         worker = Worker.new(queue=self._queue)
         worker.context.launch = self.execution.launch
+        self._at_start.append(_snapshot(worker))
         return worker
 
     def _work(self, worker: Worker, fuel: int) -> bool | Exception:
@@ -101,3 +109,8 @@ class Runner(Driver):
         return (
             event == Event.NONE if event in (Event.NONE, Event.BUDGET) else self.error(event, worker.context)
         )
+
+
+def _snapshot(struct: Struct) -> tuple[memoryview, bytes]:
+    view = bytes_at(struct.address, size_of(type(struct))).data
+    return view, view.tobytes()

@@ -43,6 +43,9 @@ class Driver(ABC):
     def blocks_if_all_ran(self) -> list[Block]:
         """The resident blocks, if each has had a turn since this last gave any."""
 
+    def first_fuel(self) -> int:
+        return _FIRST_FUEL
+
     def progress(self) -> float:
         return self.finished_blocks() / self.execution.shape.blocks
 
@@ -62,13 +65,13 @@ class Driver(ABC):
         try:
             started = time.monotonic()
             self._check_timeout(started, started)
-            return self.advance(_FIRST_FUEL, alone=True) or self._supervise(started, is_enough)
+            return self.advance(self.first_fuel(), alone=True) or self._supervise(started, is_enough)
         finally:
             self.host_calls.flush()
 
     def _supervise(self, started: float, is_enough: Callable[[], bool]) -> bool:
         detector = LivelockDetector(self.execution)
-        fuel, finished = _FIRST_FUEL, 0
+        fuel, finished = self.first_fuel(), 0
         last = sampled = progressed = started
         while not is_enough():
             now = time.monotonic()
