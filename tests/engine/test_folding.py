@@ -192,6 +192,14 @@ def test_atomics_keep_their_order(monkeypatch, fresh):
     np.testing.assert_array_equal(*orders)
 
 
+def test_a_kernel_is_folded_between_two_launches_of_one_shape(monkeypatch, fresh):
+    kernel, ones, total = fresh("add"), np.ones(64, np.float32), np.zeros(64, np.float32)
+    for count, seconds in ((10, np.inf), (20, 0), (30, 0)):
+        monkeypatch.setattr(warming, "_FOLDING_SECONDS", seconds)
+        kernel.run(1, 64, (ones, total, total, np.int32(count)))
+    np.testing.assert_array_equal(total, (LANE < 10) * 1 + (LANE < 20) + (LANE < 30))
+
+
 def test_a_kernel_with_a_call_runs_as_it_is(at_once, fresh, capfd):
     kernel = fresh("speak")
     assert folded(kernel.executable.program) is None

@@ -243,7 +243,7 @@ class Kernel:
 
     def _run(
         self,
-        set_up: Callable[[LaunchShape, bytes, Executable], Execution],
+        set_up: Callable[[LaunchShape, bytes], Execution],
         shape: LaunchShape,
         parameters: bytes,
         watch: Watch,
@@ -252,10 +252,10 @@ class Kernel:
         # It is taken out while it runs, since a kernel that waits can be launched again meanwhile.
         last, self._last_launch = self._last_launch, None
         limits = self.max_dynamic_shared_bytes, self.allows_large_clusters, self._gpu.workspace.stack_limit
-        executable = self.warming.executable_for(shape)
-        key = set_up.__name__, shape, self.preferred_carveout, limits, executable
+        key = set_up.__name__, shape, self.preferred_carveout, limits
         is_repeat = last and last[0] == key and last[1].repeat(parameters, watch)
-        runner = last[1] if last and is_repeat else Runner(set_up(shape, parameters, executable), watch)
+        runner = last[1] if last and is_repeat else Runner(set_up(shape, parameters), watch)
+        runner.execution.use_executable(self.warming.executable_for(shape))
         try:
             started = time.perf_counter()
             runner.run()
@@ -265,8 +265,8 @@ class Kernel:
         if runner.execution.is_worth_keeping and not self._supplier.is_needed:
             self._last_launch = key, runner
 
-    def _opted_in(self, shape: LaunchShape, parameters: bytes, code: Executable | None = None) -> Execution:
-        execution = self._execution(shape, parameters, code, is_portable=not self.allows_large_clusters)
+    def _opted_in(self, shape: LaunchShape, parameters: bytes) -> Execution:
+        execution = self._execution(shape, parameters, is_portable=not self.allows_large_clusters)
         if shape.shared_bytes > self.max_dynamic_shared_bytes:
             raise LaunchError(
                 f"{shape.shared_bytes:,} bytes of dynamic shared memory exceed the kernel's limit of "
@@ -275,9 +275,7 @@ class Kernel:
             )
         return execution
 
-    def _execution(
-        self, shape: LaunchShape, parameters: bytes, code: Executable | None = None, is_portable: bool = False
-    ) -> Execution:
+    def _execution(self, shape: LaunchShape, parameters: bytes, is_portable: bool = False) -> Execution:
         info, device = self.info, self._gpu.device
         if not isinstance(shape.shared_bytes, numbers.Integral) or shape.shared_bytes < 0:
             raise LaunchError(f"shared_bytes must be a whole number from 0 up, not {shape.shared_bytes!r}")
@@ -295,7 +293,7 @@ class Kernel:
             info.scalar_registers,
         )
         launch_rules.check_groups(device, info, shape, fit, is_portable)
-        return Execution(code or self.executable, device, self._gpu.workspace, shape, fit, parameters)
+        return Execution(self.executable, device, self._gpu.workspace, shape, fit, parameters)
 
     def _simulate(self, execution: Execution, watch: Watch, keep_caches: bool, advise: bool) -> "Profile":
         trials = Trials(execution, self._timetable, watch, is_cold=not keep_caches) if advise else None

@@ -123,6 +123,12 @@ class Executable:
         )
         self.table["entry"][list(self.refusals)] = leaving_handler(Event.UNSUPPORTED)
 
+    def with_program(self, program: Program) -> "Executable":
+        """Other code for the same kernel, which shares its constants."""
+        other = Executable(self.image, self.info, program)
+        other.banks, other.bank_addresses = self.banks, self.bank_addresses
+        return other
+
     @cached_property
     def stepping_table(self) -> np.ndarray:
         """The same words, but every handler returns to the driver when its instruction is done."""

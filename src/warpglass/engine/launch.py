@@ -195,6 +195,13 @@ class Execution:
         coarse.launch = self.launch.but(slot_count=self.launch.slot_count // size)
         return coarse
 
+    def use_executable(self, executable: Executable) -> None:
+        """Its own, or one from `with_program`. Only before the launch starts."""
+        if executable is not self.executable:
+            self.executable = executable
+            self.launch.instruction_count = len(executable.program.instructions)
+            self.use_table(executable.table)
+
     def use_table(self, table: np.ndarray) -> None:
         self.launch.fill(
             program=table, entry=table.ctypes.data + self.executable.program.entry * INSTRUCTION_SIZE

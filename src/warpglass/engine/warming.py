@@ -29,5 +29,5 @@ class Warming:
 
         plain = self._executable
         if may_fold and not self._is_settled and not plain.refusals and (program := folded(plain.program)):
-            self._executable = Executable(plain.image, plain.info, program)
+            self._executable = plain.with_program(program)
         self._is_settled = True
