@@ -9,7 +9,7 @@ from warpglass.probes.probe import Inconclusive
 
 _LEAST_STEP = 1.15  # A cost must rise by this factor to count as a step.
 _STEP_WIDTH = 1.25  # As a factor of size: a 4-way cache goes from no misses to all within it.
-_FLAT_WIDTH, _ONSET = 1.06, 0.05  # Flat is: over this factor of size, less than this share of the step.
+_FLAT_WIDTH, _ONSET = 1.03, 0.025  # Flat is: over this factor of size, less than this share of the step.
 _LEAST_SEPARATION = 4.5  # In standard deviations. Halving one flat distribution gives 3.5.
 
 

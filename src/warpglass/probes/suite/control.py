@@ -12,6 +12,7 @@ from warpglass.probes.rig import WARP, Rig
 _UNIT = Unit.of("control.cu")
 _ALL = 0xFFFFFFFF
 _SPLITS = (0x0000FFFF, 0xFFFF0000, 0x00000001, 0xFFFFFFFE, 0x80000000, 0x7FFFFFFF)  # The chosen side's lanes.
+_JOIN_STALL = 5  # The stall count that ptxas gives a BSYNC.
 _BARRIER_WARPS = (2, 4, 8, 16, 32)
 
 
@@ -96,8 +97,7 @@ def _interpret_sides(evidence: Evidence) -> Iterator[Figure]:
     handover = float(np.median(handovers))
     if handover < 0:
         raise Inconclusive("the two sides ran interleaved")
-    # Beyond a BSYNC that does not switch. The clock is read there after a NOP, which takes one more.
-    yield evidence.field("divergence_latency", handover - code["join_clocks"] + 1)
+    yield evidence.field("divergence_latency", handover - _JOIN_STALL)  # Beyond a BSYNC that does not switch.
 
 
 def _interpret_barriers(evidence: Evidence) -> Iterator[Figure | Plot]:

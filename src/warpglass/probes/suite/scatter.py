@@ -34,7 +34,7 @@ def _measure_dram(rig: Rig) -> Data:
     card = rig.card
     lines = card.l2_bytes // 128  # Each access takes one.
     return _rates(
-        rig, min(_OVER_L2 * card.l2_bytes, card.memory_bytes // 2), 6, lines // (card.sm_count * _BLOCK) + 1
+        rig, min(_OVER_L2 * card.l2_bytes, card.memory_bytes // 2), 12, lines // (card.sm_count * _BLOCK) + 1
     )
 
 
