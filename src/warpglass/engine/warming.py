@@ -29,5 +29,6 @@ class Warming:
 
         plain = self._executable
         if may_fold and not self._is_settled and not plain.refusals and (program := folded(plain.program)):
-            self._executable = plain.with_program(program)
+            shorter = plain.with_program(program)
+            self._executable = plain if shorter.refusals else shorter
         self._is_settled = True
