@@ -26,8 +26,7 @@ TRANSPOSE = "transpose_tiled/75"
 # Workloads with a counter that the model does not yet get exactly; docs/accuracy.md has the causes.
 KNOWN_MISSES = """
 bytecode divergent_exchange divide_double divide_float function_pointers generic_pointers group_summaries
-histogram_global histogram_matched nested_calls recursion reduce_last_block sgemm_float4 sssp_relax
-triangle_count
+histogram_global histogram_matched recursion sgemm_float4 sssp_relax triangle_count
 """
 
 

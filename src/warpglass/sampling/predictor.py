@@ -13,7 +13,7 @@ from warpglass.engine.journal import Journal
 from warpglass.engine.launch import Execution
 from warpglass.engine.runner import LIBRARY as RUN_LIBRARY
 from warpglass.errors import Error, KernelFault
-from warpglass.records.counters import Count, Measurement, Sample
+from warpglass.records.counters import Measurement, Sample
 from warpglass.records.launch import Watch
 from warpglass.sampling.extrapolate import scale_counters, steady_pace, tail_blocks
 from warpglass.sampling.plan import Budget, Census, make_plan, spread_out, take_census
@@ -110,7 +110,7 @@ class Predictor:
     def _extrapolate(self, simulator: Simulator, census: Census, share: float, is_whole: bool) -> Measurement:
         execution, sample = self._execution, simulator.measurement()
         blocks, launch = execution.shape.blocks, simulator.execution.launch
-        issued = int(sample.counts[:, Count.EXECUTED].sum())
+        issued = simulator.issued
         surveyed = census.instructions / launch.cluster_blocks
         mean = issued / launch.blocks if is_whole and not census.is_irregular else surveyed
         missing = mean * blocks * share - issued

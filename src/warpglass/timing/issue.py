@@ -312,6 +312,22 @@ def _after_control(thread: Thread, sm: Sm, flight: Flight, timed: Timed, event: 
 
 
 @compiled
+def _meet(flight: Flight, timed: Timed, event: int) -> int:
+    """Lanes have met. Returns the clocks that it takes if they execute the instruction again, together.
+
+    An H100's counts show that they do at a WARPSYNC, and at a BSYNC whose barrier has been restored.
+    """
+    is_repeated = event == Event.SYNC_LANES or (event == Event.CONVERGE and flight.has_restored != 0)
+    flight.has_restored = 0
+    if not is_repeated:
+        return 0
+    timed.counts[Count.EXECUTED] += 1
+    timed.counts[Count.ACTIVE_LANES] += count_bits(flight.warp.active)
+    timed.counts[Count.ENABLED_LANES] += count_bits(flight.warp.active)
+    return timed.latency
+
+
+@compiled
 def enabled_lanes(warp: Warp, timed: Timed) -> int:
     if timed.is_masked:
         return warp.lane_mask
@@ -382,6 +398,8 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
 
     if event == Event.ACCESS:
         warp.pc = pc + INSTRUCTION_SIZE
+    if timed.restores_join:
+        flight.has_restored = int(active != warp.live)
     held = thread.left + timed.latency if timed.holds_warp and enabled else 0
     if warp.pc != pc + INSTRUCTION_SIZE or warp.active != active or timed.ends_clause:
         switched = warp.active & ~active != 0
@@ -390,6 +408,8 @@ def issue(thread: Thread, sm: Sm, scheduler: Scheduler) -> None:
         resolved = (
             held if held and event == Event.CONVERGE else max(time + jumped * figures.branch_latency, held)
         )
+        if switched and warp.active & active:
+            resolved += _meet(flight, timed, event)
         _hold(flight, Stall.BRANCH_RESOLVING, resolved + switched * figures.divergence_latency)
     elif held:
         _hold(flight, Stall.BRANCH_RESOLVING, held)

@@ -21,6 +21,7 @@ from warpglass.records.execution import (
     Role,
     Schedule,
     WaitCounter,
+    WordKind,
 )
 from warpglass.timing.scoreboard import Producer
 from warpglass.timing.state import BANKS, GLOBAL_QUEUE, GROUPS, NO_COUNTER, NO_PIPE, QUEUE, Timed
@@ -129,6 +130,7 @@ class Timetable:
             "fails_conflicts": "SPIN" in decoded.modifiers,
             "is_float": any(each.startswith(("F16", "BF16", "F32", "F64")) for each in decoded.modifiers),
             "holds_warp": opcode in _HOLDING,
+            "restores_join": opcode == "BMOV" and decoded.words[0][0] == WordKind.CONVERGENCE_BARRIER,
             "matched": place_of(*decoded.words[0]) if opcode == "MATCH" and "ANY" in decoded.modifiers else 0,
             "bank_reads": self._bank_reads(schedule, Schedule()) + self._bank_reads(schedule, previous),
         }

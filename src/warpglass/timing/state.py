@@ -84,6 +84,7 @@ class Timed(Struct):
     is_float: U8
     fails_conflicts: U8  # An atomic that serves one lane on each bank.
     holds_warp: U8  # Until its latency has passed.
+    restores_join: U8  # It puts back a convergence barrier that a function saved.
     # For a warpgroup's product, or its wait.
     shared_pipe: U8
     wavefronts: U8
@@ -135,6 +136,7 @@ class Flight(Struct):
     is_fencing: U8
     has_diverged: U8
     has_accessed: U8
+    has_restored: U8  # A convergence barrier, since its lanes last met.
     long_counters: U8  # A mask of those last set by a global or local access.
     pending: U32  # Accesses that L2 has yet to answer.
     pending_loads: U32
