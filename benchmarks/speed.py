@@ -22,7 +22,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
@@ -68,7 +68,14 @@ HELD_OUT_SIZES = {
     "binary_search": 1 << 17,
 }
 YARDSTICK_SIZES = MAIN_SIZES | HELD_OUT_SIZES
-CORES_KERNELS = ("vector_add", "sgemm_tiled", "reduce_shared", "mandelbrot", "black_scholes")
+# These are timed at the sizes above, and at 8 to 16 times the work.
+CORES_SIZES = {
+    "vector_add": 64 << 20,
+    "sgemm_tiled": 1024,
+    "reduce_shared": 16 << 20,
+    "mandelbrot": 2048,
+    "black_scholes": 8 << 20,
+}
 SCALING_SIZES = {
     "vector_add": (2 << 20, 20 << 20),
     "sgemm_tiled": (320, 688),
@@ -260,24 +267,39 @@ def judge(names: list[str], ratios: dict[str, dict], rates: dict[str, dict]) -> 
         verdict(f"{mode} in M/s, slowest ({slowest})", rate[slowest], least=1)
 
 
+class Twice:
+    """Two launches at once that share nothing, which shows what the machine's second core can add."""
+
+    def __init__(self, checked: Simulated, other: Simulated) -> None:
+        self.launches, self.pool = (checked, other), ThreadPoolExecutor(2)
+
+    def seconds(self, clock: Clock) -> float:
+        return max(self.pool.map(lambda launch: launch.seconds(clock), self.launches))
+
+    def check(self) -> None:
+        if not all(map(np.array_equal, *(launch.case.args for launch in self.launches))):
+            sys.exit(f"Two launches of {self.launches[0].name} differ.")
+
+
 def compare_cores(board: str, repeats: int, is_run_only: bool) -> None:
-    gpus = [wg.GPU(board, threads=threads) for threads in (1, 2)]
-    results = table(f"Two host threads beside one, best of {repeats}", "Mode", "One ms", "Two ms", "Gain")
-    modes = {"run": 5 * repeats} | ({} if is_run_only else {"profile": repeats})
-    gains = defaultdict(list)
-    for name in progress(list(CORES_KERNELS)):
-        for mode, rounds in modes.items():
-            pair = [Simulated(gpu, WORKLOADS[name], MAIN_SIZES[name], mode) for gpu in gpus]
-            one, two = best_times(pair, rounds)
+    headers = "Mode", "Size", "One ms", "Two ms", "Gain", "Gain of two launches at once"
+    results = table("Two host threads beside one", *headers)
+    cases = {"run, short": ("run", MAIN_SIZES, 10), "run, long": ("run", CORES_SIZES, 5)}
+    cases |= {} if is_run_only else {"profile": ("profile", MAIN_SIZES, 1)}
+    for title, (mode, sizes, rounds) in cases.items():
+        gains = []
+        for name in progress(list(CORES_SIZES)):
+            gpus = (wg.GPU(board, threads=threads) for threads in (1, 2, 1))
+            *pair, third = (Simulated(gpu, WORKLOADS[name], sizes[name], mode) for gpu in gpus)
+            one, two, twice = best_times([*pair, Twice(pair[0], third)], rounds * repeats)
             if mode == "profile" and pair[0].profile.metrics != pair[1].profile.metrics:
                 sys.exit(f"The profile of {name} depends on the number of host threads.")
-            gains[mode].append(one / two)
-            results.add_row(name, mode, f"{one * 1e3:.1f}", f"{two * 1e3:.1f}", f"{one / two:.2f}")
+            gains.append((one / two, 2 * one / twice))
+            times = (f"{each * 1e3:.1f}" for each in (one, two))
+            results.add_row(name, mode, f"{sizes[name]:,}", *times, *(f"{each:.2f}" for each in gains[-1]))
+        gain, ceiling = map(geometric_mean, zip(*gains, strict=True))
+        verdict(f"{title}, geometric mean (of {ceiling:.2f})", gain, least=1.7 if mode == "run" else 1.5)
     Console(width=110).print(results)
-    verdict("run, geometric mean", geometric_mean(gains["run"]), least=1.7)
-    if not is_run_only:
-        verdict("profile, geometric mean", geometric_mean(gains["profile"]), least=1.5)
-        print("Every metric was the same on one thread and on two.")
 
 
 def _measure(board: str, threads: int, name: str, size: int, mode: str, clock: Clock) -> tuple[float, ...]:

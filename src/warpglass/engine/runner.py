@@ -14,7 +14,9 @@ from warpglass.records.execution import Event
 from warpglass.records.launch import Watch
 
 LIBRARY = Library(run_driver.__name__, "the engine", ("records", "engine"))
-_LARGEST_BATCH = 16
+# Long runs of blocks keep the host's prefetcher ahead, and threads out of each other's cache lines.
+_LARGEST_BATCH = 256
+_BATCHES = 32  # For each thread at least, so that all end together.
 _HOST_CALL_COST = 200  # In fuel.
 
 
@@ -26,7 +28,8 @@ class Runner(Driver):
         self._run_blocks = LIBRARY.function(run_driver.run_blocks)
         launch = execution.launch
         # Blocks that are all resident at once may wait for each other, so none may sit claimed but unstarted.
-        batch = max(1, min(launch.blocks // launch.slot_count, _LARGEST_BATCH))
+        shares = launch.blocks // (launch.cluster_blocks * execution.threads * _BATCHES)
+        batch = max(1, min(shares, _LARGEST_BATCH)) if launch.blocks > launch.slot_count else 1
         self._queue = Queue.new(batch=batch * launch.cluster_blocks)
         self._at_start = [_snapshot(self._queue)]
         self._idle: list[Worker] = []
