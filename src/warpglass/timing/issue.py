@@ -321,6 +321,7 @@ def _meet(flight: Flight, timed: Timed, event: int) -> int:
     flight.has_restored = 0
     if not is_repeated:
         return 0
+    _charge(flight, timed, Stall.SELECTED, flight.charged_until + flight.scheduler.clock_mask + 1)
     timed.counts[Count.EXECUTED] += 1
     timed.counts[Count.ACTIVE_LANES] += count_bits(flight.warp.active)
     timed.counts[Count.ENABLED_LANES] += count_bits(flight.warp.active)
