@@ -90,7 +90,9 @@ def deadlock(
         f"  {count:,} thread{'s' * (count > 1)} {place}" for place, count in places.most_common(_MOST_PLACES)
     ]
     if execution.launch.takes_branches_first and any(warp.path_count for warp, *_ in stops):
-        lines.append("  Before compute capability 7.0, threads that spin hold up the rest of their warp.")
+        lines.append(
+            "  On this GPU, unlike those from Volta on, threads that spin hold up the rest of their warp."
+        )
     warp, lanes, pc, _ = next((stop for stop in stops if stop[3] == "spinning"), stops[0])
     return fault_at(execution, warp, (lanes & -lanes).bit_length() - 1, "deadlock", "\n".join(lines), pc)
 
