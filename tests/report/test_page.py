@@ -124,6 +124,16 @@ def test_a_gtx_460_shows_dual_dispatch_and_a_gtx_470_has_none(visit):
     assert field(tab, "next-pair").count() == 0
 
 
+def test_a_schedulers_rows_are_the_warps_that_it_holds(visit):
+    """An SM's second block starts at its second scheduler, so the first has its warps 3 and 7."""
+    tab = visit(add(elements=400 * 256, block=256, detail=wg.Window(blocks=[132])).to_html(), "cycles")
+    expect(field(tab, "scheduler").locator("option:checked")).to_have_text("Scheduler 1")
+    field(tab, "next-issue").click()
+    field(tab, "scheduler").select_option(label="Scheduler 0")
+    expect(field(tab, "block")).to_have_value("132")
+    expect(field(tab, "warp")).to_have_value("3")
+
+
 def test_it_opens_on_the_verdict_whose_advice_leads_to_its_evidence(visit):
     profile = strided(stride=32, blocks=2000)
     tab = visit(profile.to_html())

@@ -81,7 +81,7 @@ VIEWS.push({
     if (!timeline) return notRecorded("cycles");
     const { start, end, layout } = timeline;
     let time = state.time >= start && state.time < end && state.time != null ? state.time : openingTime(timeline);
-    const isOwn = (row) => row.warp === state.warp && row.spans.some((span) => span.block === state.block);
+    const isOwn = (row) => timeline.warpAt(row, state.block) === state.warp && row.spans.some((span) => span.block === state.block);
     const home = (timeline.warps.find(isOwn) ?? timeline.warps[0])?.scheduler ?? 0;
     const showsAll = layout.schedulers > 1 && (camera.showsAll ?? timeline.warps.length <= 20);
     const plan = layOut(timeline, showsAll ? null : home);
@@ -140,7 +140,9 @@ VIEWS.push({
       camera.showsAll = choice === "all";
       const rows = timeline.warps.filter((each) => each.scheduler === choice);
       const row = rows.find((each) => spanAt(each, time)?.block === state.block) ?? rows[0];
-      select({ ...(row && { warp: row.warp, block: (spanAt(row, time) ?? row.spans[0]).block ?? state.block }), time });
+      const block = row && ((spanAt(row, time) ?? row.spans[0]).block ?? state.block);
+      const warp = row && timeline.warpAt(row, block);
+      select({ ...(warp != null && { warp, block }), time });
     };
     const choices = [...new Set(timeline.warps.map((row) => row.scheduler))].sort().map((each) => [each, `Scheduler ${each}`]);
     afterDrawing(() => show(time));

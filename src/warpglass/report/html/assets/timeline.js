@@ -15,6 +15,7 @@ class Timeline {
     const { layout } = kernel.detail;
     Object.assign(this, { kernel, trace, layout, start: trace.start, end: trace.end });
     this.issues = trace.issues.filter((issue) => issue.time < trace.end);
+    this.issuesOf = groupBy(trace.issues, (issue) => issue.block);
     const issuesAt = groupBy(this.issues, (issue) => issue.place);
     const waitsAt = groupBy(trace.waits, (wait) => wait.place);
     const places = [...new Set([...issuesAt.keys(), ...waitsAt.keys()])].sort((a, b) => a - b);
@@ -37,7 +38,14 @@ class Timeline {
       spans.push({ start: time, end: time + layout.issue_interval, reason: "selected", block: together[0].block, issues: together });
     }
     spans.sort((a, b) => a.start - b.start);
-    return { spans, tenants, warp: place % kernel.blockWarps, scheduler: issues[0]?.scheduler ?? place % layout.schedulers };
+    return { spans, tenants, place, scheduler: issues[0]?.scheduler ?? place % layout.schedulers };
+  }
+
+  // Within each four, a block's warps may be rotated. Any of its issues shows how far; without one it is unknown.
+  warpAt(row, block) {
+    const [issue] = this.issuesOf.get(block) ?? [];
+    const [own, seen] = [row.place, issue?.place].map((place) => place % this.kernel.blockWarps);
+    return issue && (own & ~3) + ((own - seen + issue.warp) & 3);
   }
 
   pipeRows(name, pipe, uses) {
@@ -139,11 +147,13 @@ function paintTimeline(canvas, timeline, { items, height, schedulers }, { left, 
       paintSpan(row.spans[at], top, rowHeight);
     }
     const block = row.name ? null : (spanAt(row, time) ?? row.tenants.find((each) => each.start <= time && time < each.end))?.block;
-    const isChosen = block === state.block && row.warp === state.warp;
+    const warp = timeline.warpAt(row, block);
+    const isChosen = block === state.block && warp === state.warp;
     const mark = isChosen ? "▶ " : "";
     const sharing = row.slot ? "" : row.schedulers?.length > 1 ? ", common" : schedulers.length > 1 ? ` ${row.schedulers?.[0]}` : "";
     const texts = row.name ? [row.name + sharing + (row.lanes ? ` (${row.lanes} lanes)` : ""), row.name + sharing, row.name]
-      : block == null ? [say`no warp`] : [say`${mark}block ${block}, warp ${row.warp}`, `${mark}${block} · ${row.warp}`];
+      : block == null ? [say`no warp`]
+        : warp == null ? [say`block ${block}`] : [say`${mark}block ${block}, warp ${warp}`, `${mark}${block} · ${warp}`];
     if (rowHeight >= 9 || isChosen) {
       write(texts, 6, top + rowHeight / 2, GUTTER - 8, isChosen ? "accent" : "muted", clamp(rowHeight, 9, 11));
     }
