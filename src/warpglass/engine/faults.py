@@ -91,7 +91,7 @@ def deadlock(
     ]
     if execution.launch.takes_branches_first and any(warp.path_count for warp, *_ in stops):
         lines.append(
-            "  On this GPU, unlike those from Volta on, threads that spin hold up the rest of their warp."
+            "  Threads that spin hold up the rest of their warp, except from compute capability 7.0 on."
         )
     warp, lanes, pc, _ = next((stop for stop in stops if stop[3] == "spinning"), stops[0])
     return fault_at(execution, warp, (lanes & -lanes).bit_length() - 1, "deadlock", "\n".join(lines), pc)
