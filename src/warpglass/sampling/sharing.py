@@ -105,12 +105,18 @@ def measure_sharing(
     return table, opened / by_sample if by_sample else 1
 
 
+def _by_allocation(
+    execution: Execution, shift: int, numbers: np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """Counts `numbers`, which are addresses without their lowest `shift` bits."""
+    starts = np.array([each.address >> shift for each in execution.memory])
+    return np.bincount(np.searchsorted(starts, numbers, side="right") - 1, weights, len(starts))
+
+
 def _bytes_by_allocation(execution: Execution, lines: np.ndarray, sectors: np.ndarray) -> np.ndarray:
-    starts = np.array([each.address >> LINE_SHIFT for each in execution.memory])
     if execution.device.dram_fetch_bytes > SECTOR_BYTES:
         sectors = _paired(sectors)
-    owners = np.searchsorted(starts, lines, side="right") - 1
-    return np.bincount(owners, np.bitwise_count(sectors) * SECTOR_BYTES, len(starts))
+    return _by_allocation(execution, LINE_SHIFT, lines, np.bitwise_count(sectors) * SECTOR_BYTES)
 
 
 def _in_runs(execution: Execution, survey: Survey, anchors: Sequence[int], run: int) -> np.ndarray:
@@ -150,13 +156,8 @@ def _trace(
 
 def _uses(execution: Execution, survey: Survey, anchors: Sequence[int], strides: Sequence[int]) -> list[_Use]:
     allocations = list(execution.memory)
-    starts = np.array([each.address >> LINE_SHIFT for each in allocations])
-
     by_allocation = partial(_bytes_by_allocation, execution)
-
-    def rows_by_allocation(numbers: np.ndarray) -> np.ndarray:
-        owners = np.searchsorted(starts >> CHANNEL_SHIFT, numbers, side="right") - 1
-        return np.bincount(owners, minlength=len(allocations))
+    rows_by_allocation = partial(_by_allocation, execution, LINE_SHIFT + CHANNEL_SHIFT)
 
     sizes, common = np.zeros(len(allocations)), np.zeros((len(strides), len(allocations)))
     apart, rows, common_rows = np.zeros_like(common), np.zeros_like(sizes), np.zeros_like(common)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from warpglass.probes import sass
 from warpglass.probes.probe import Data, Evidence, Figure, Probe, Unit
 from warpglass.probes.rig import WARP, Rig
+from warpglass.probes.suite.chases import SECTOR
 
 _UNIT = Unit.of("atomics.cu")
 _ADDS = 8  # In one trip.
 _WARPS = 16
-_SECTOR = 32
 _STEPS = {"one address": 0, "32 words": 4}
 
 
@@ -23,7 +23,7 @@ def _clocks(rig: Rig, kernel: str, *args: int) -> Data:
 
 def _interpret_global(evidence: Evidence) -> Iterator[Figure]:
     device, name, clocks = evidence.reference, "l2_atomic_clocks", evidence.data["one address"] / WARP
-    listed = max(device.l2_atomic_clocks, _SECTOR / device.l2_slice_bytes_per_clock)  # Each passes the slice.
+    listed = max(device.l2_atomic_clocks, SECTOR / device.l2_slice_bytes_per_clock)  # Each passes the slice.
     yield Figure(name, clocks, "clocks", listed, name, {name: clocks})
     yield Figure("Global atomics, 32 words", evidence.data["32 words"], "clocks/warp")
 

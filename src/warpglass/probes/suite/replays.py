@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from warpglass.probes import sass
 from warpglass.probes.probe import Data, Evidence, Figure, Probe, Unit
 from warpglass.probes.rig import WARP, Rig
+from warpglass.probes.suite.chases import SECTOR
 
 _UNIT = Unit.of("replays.cu")
 _STEPS = 8  # In one trip.
 _WARPS = 16
-_SECTOR = 32
 
 
 def _added_by_each_lane(rig: Rig, kernel: str, apart: int) -> Data:
@@ -29,7 +29,7 @@ def _per_warp(rig: Rig, kernel: str, *args: int) -> float:
 
 
 def _interpret_stores(evidence: Evidence) -> Iterator[Figure]:
-    sectors = evidence.data["clocks"] / WARP * evidence.known["sm_write_bytes_per_clock"] / _SECTOR
+    sectors = evidence.data["clocks"] / WARP * evidence.known["sm_write_bytes_per_clock"] / SECTOR
     yield evidence.field("write_header_flits", max(round(sectors) - 1, 0))
 
 
@@ -40,7 +40,7 @@ def _interpret_floats(evidence: Evidence) -> Iterator[Figure]:
         ("l2_atomic_sector_clocks", data["all"] / 4),
     ):
         listed = getattr(device, name) or device.l2_atomic_clocks
-        is_port = clocks < 1.3 * _SECTOR / evidence.known["sm_write_bytes_per_clock"]
+        is_port = clocks < 1.3 * SECTOR / evidence.known["sm_write_bytes_per_clock"]
         yield (
             Figure(name, clocks, "clocks", note="the port's limit")
             if is_port

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from warpglass.probes import sass
 from warpglass.probes.probe import Data, Evidence, Figure, Probe, Unit
 from warpglass.probes.rig import Rig
+from warpglass.probes.suite.chases import SECTOR
 
 _UNIT = Unit.of("scatter.cu")
-_SECTOR = 32
 _BLOCK = 512
 _OVER_L2 = 32  # So few accesses hit in L2 that they need no allowance.
 
 
 def _rates(rig: Rig, size: int, trips: int, warming: int) -> Data:
     """Accesses a clock. Filling and draining the queues cancel."""
-    sectors, grid = 1 << (size // _SECTOR).bit_length() - 1, rig.card.sm_count
-    buffer, seeds = rig.bench.allocate(sectors * _SECTOR), iter(range(1, 1 << 30, 0x3C6EF35))
+    sectors, grid = 1 << (size // SECTOR).bit_length() - 1, rig.card.sm_count
+    buffer, seeds = rig.bench.allocate(sectors * SECTOR), iter(range(1, 1 << 30, 0x3C6EF35))
     data: Data = {}
     for kernel in ("gather", "scatter"):
         _, few, many = (
